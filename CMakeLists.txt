@@ -1,0 +1,58 @@
+cmake_minimum_required(VERSION 3.20)
+project(tracelace VERSION 0.1.0 LANGUAGES C ASM)
+
+option(TRACELACE_WERROR "Treat warnings as errors" OFF)
+option(TRACELACE_SANITIZE "Build all but the runtime with ASan and UBSan; with clang, the fuzzers too" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(ARCH ${CMAKE_SYSTEM_PROCESSOR})
+if(NOT EXISTS ${CMAKE_SOURCE_DIR}/runtime/arch/${ARCH})
+  message(FATAL_ERROR "tracelace does not support ${ARCH}")
+endif()
+
+add_compile_definitions(_GNU_SOURCE TRACELACE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2 -Wundef -Wpointer-arith
+                    -Wcast-qual -Wdouble-promotion -Wimplicit-fallthrough $<$<BOOL:${TRACELACE_WERROR}>:-Werror>)
+
+# The sources below a folder, without those of other architectures.
+function(sources_in variable folder)
+  file(GLOB_RECURSE all CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.S)
+  set(ours ${all})
+  list(FILTER ours INCLUDE REGEX "/arch/${ARCH}/")
+  list(FILTER all EXCLUDE REGEX "^${folder}/(.*/)?arch/")
+  set(${variable} ${all} ${ours} PARENT_SCOPE)
+endfunction()
+
+# The runtime lives in the traced program: no libc, no vector registers, and no symbol that could be interposed.
+sources_in(runtime_sources ${CMAKE_SOURCE_DIR}/runtime)
+add_library(runtime SHARED ${runtime_sources})
+set_target_properties(runtime PROPERTIES OUTPUT_NAME tracelace)
+target_include_directories(runtime PRIVATE src runtime runtime/arch/${ARCH})
+target_compile_options(runtime PRIVATE -O2 -ffreestanding -mgeneral-regs-only -fvisibility=hidden -fno-stack-protector
+                       -fcf-protection=none -ftls-model=initial-exec -fasynchronous-unwind-tables -U_FORTIFY_SOURCE)
+target_link_options(runtime PRIVATE -nostdlib -Wl,-z,initfirst,-z,now,-z,nodelete,--eh-frame-hdr
+                    -Wl,--version-script=${CMAKE_SOURCE_DIR}/runtime/exports.map)
+
+sources_in(core_sources ${CMAKE_SOURCE_DIR}/src)
+list(REMOVE_ITEM core_sources ${CMAKE_SOURCE_DIR}/src/cli/main.c)
+add_library(core STATIC ${core_sources})
+target_include_directories(core PUBLIC src)
+target_link_libraries(core PUBLIC dw elf z Zydis iberty zstd xxhash pthread)
+if(TRACELACE_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(core PUBLIC ${sanitizers} -O1 -fno-omit-frame-pointer)
+  target_link_options(core PUBLIC ${sanitizers})
+endif()
+
+add_executable(tracelace src/cli/main.c)
+target_link_libraries(tracelace PRIVATE core)
+add_dependencies(tracelace runtime)
+
+install(TARGETS tracelace DESTINATION bin)
+install(TARGETS runtime DESTINATION lib/tracelace)
+
+add_subdirectory(tests EXCLUDE_FROM_ALL)

@@ -1,0 +1,90 @@
+/* All that the runtime's C knows of x86-64. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/ucontext.h>
+
+#include "layout.h"
+#include "wire/log.h"
+
+/* How far a thunk may lie from the code that it serves. */
+#define MACHINE_REACH UINT64_C(0x70000000)
+
+/* The routines of enum wire_routine that thunks call. They keep every register and the flags. */
+void machine_enter(void);
+void machine_enter_unwatched(void);
+void machine_mark(void);
+void machine_observe(void);
+void machine_signal_return(void);
+
+/* Adds an event and its payload to the thread's block. False if there is no room, or if it was interrupted. */
+bool machine_append(struct wire_slot head, const void *payload, uint64_t payload_size);
+
+/* Writes the code of the stub that will lie at `address`. */
+void machine_write_stub(uint8_t *code, uintptr_t address);
+
+/*
+ * An .eh_frame_hdr and .eh_frame for the one byte at `address`. They send an unwinder on to `original` with the same
+ * registers, or with an `original` of 0, to the caller of a function that has just been entered.
+ */
+struct machine_unwind_table {
+	uint64_t words[13];
+};
+void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t address, uintptr_t original);
+
+/* A function's first integer arguments, as machine_observe() saves them. */
+struct machine_arguments {
+	uintptr_t at[6];
+};
+
+static inline long machine_syscall(long number, long a, long b, long c, long d, long e, long f)
+{
+	register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
+
+	__asm__ volatile("syscall"
+			 : "+a"(number)
+			 : "D"(a), "S"(b), "d"(c), "r"(r10), "r"(r8), "r"(r9)
+			 : "rcx", "r11", "memory");
+	return number;
+}
+
+static inline uint64_t machine_counter(void)
+{
+	return __builtin_ia32_rdtsc();
+}
+
+static inline char *machine_thread_pointer(void)
+{
+	char *pointer;
+
+	__asm__ volatile("mov %%fs:0, %0" : "=r"(pointer));
+	return pointer;
+}
+
+/* Faults now if the stack has fewer than `size` bytes left. */
+static inline void machine_probe_stack(long size)
+{
+	__asm__ volatile("cmpb $0, (%%rsp, %0)" : : "r"(-size) : "cc");
+}
+
+/* A program may single-step itself, and a trap whose signal is blocked would kill it. Returns whether it does. */
+static inline bool machine_pause_stepping(void)
+{
+	enum { TRAP_FLAG = 0x100 };
+	uint64_t flags = __builtin_ia32_readeflags_u64();
+
+	if (flags & TRAP_FLAG)
+		__builtin_ia32_writeeflags_u64(flags & ~(uint64_t)TRAP_FLAG);
+	return flags & TRAP_FLAG;
+}
+
+static inline void machine_resume_stepping(void)
+{
+	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | 0x100);
+}
+
+static inline uintptr_t machine_interrupted_at(const ucontext_t *context)
+{
+	return (uintptr_t)context->uc_mcontext.gregs[REG_RIP];
+}

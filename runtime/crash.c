@@ -1,0 +1,78 @@
+#include "crash.h"
+
+#include "freestanding.h"
+#include "log.h"
+
+enum {
+	FAULTS = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGILL | 1 << SIGFPE | 1 << SIGABRT | 1 << SIGTRAP,
+	FAULT_LIMIT = 16,
+	HAS_RESTORER = 0x04000000,
+};
+
+struct kernel_action {
+	void (*handler)(int, siginfo_t *, void *); /* NULL is the default */
+	unsigned long flags;
+	void (*restorer)(void);
+	uint64_t mask;
+};
+
+static struct kernel_action hidden_defaults[FAULT_LIMIT];
+
+static long set_action(int signal, const struct kernel_action *action, struct kernel_action *old)
+{
+	return SYSCALL(SYS_rt_sigaction, signal, action, old, sizeof(uint64_t));
+}
+
+static void note_crash(int signal, siginfo_t *info, void *context)
+{
+	struct wire_crash crash = { signal, info->si_code, (uintptr_t)info->si_addr, machine_interrupted_at(context) };
+
+	log_note(NOTE_CRASH, 0, &crash, sizeof(crash));
+	/* The signal is blocked until this handler returns, so it then kills at the instruction that it came at. */
+	set_action(signal, &hidden_defaults[signal], NULL);
+	SYSCALL(SYS_rt_tgsigqueueinfo, SYSCALL(SYS_getpid), SYSCALL(SYS_gettid), signal, info);
+}
+
+static bool is_fault(int signal)
+{
+	return signal > 0 && signal < FAULT_LIMIT && (FAULTS >> signal & 1);
+}
+
+static void cover_default(int signal)
+{
+	const struct kernel_action ours = { note_crash, SA_SIGINFO | SA_ONSTACK | HAS_RESTORER, machine_signal_return,
+					    UINT64_MAX };
+	struct kernel_action current = ours;
+
+	if (set_action(signal, NULL, &current) == 0 && !current.handler) {
+		hidden_defaults[signal] = current;
+		set_action(signal, &ours, NULL);
+	}
+}
+
+void crash_start(void)
+{
+	for (int signal = 1; signal < FAULT_LIMIT; signal++)
+		if (is_fault(signal))
+			cover_default(signal);
+}
+
+int crash_sigaction(int signal, const struct sigaction *action, struct sigaction *old,
+		    int (*original)(int, const struct sigaction *, struct sigaction *))
+{
+	int result = original(signal, action, old);
+
+	if (result || !is_fault(signal))
+		return result;
+	if (old && old->sa_sigaction == note_crash) {
+		const struct kernel_action *hidden = &hidden_defaults[signal];
+
+		old->sa_handler = SIG_DFL;
+		old->sa_flags = (int)hidden->flags;
+		old->sa_restorer = hidden->restorer;
+		memcpy(&old->sa_mask, &hidden->mask, sizeof(hidden->mask));
+	}
+	if (action)
+		cover_default(signal);
+	return 0;
+}

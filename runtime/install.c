@@ -1,0 +1,190 @@
+#include "install.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "crash.h"
+#include "exec.h"
+#include "freestanding.h"
+#include "observe.h"
+#include "session.h"
+#include "unwinding.h"
+
+typedef void routine(void);
+
+static routine *const routines[WIRE_ROUTINES] = {
+	[ROUTINE_ENTER] = machine_enter,
+	[ROUTINE_ENTER_UNWATCHED] = machine_enter_unwatched,
+	[ROUTINE_MARK] = machine_mark,
+	[ROUTINE_OBSERVE] = machine_observe,
+	[ROUTINE_EXECVE] = (routine *)exec_execve,
+	[ROUTINE_EXECVEAT] = (routine *)exec_execveat,
+	[ROUTINE_FEXECVE] = (routine *)exec_fexecve,
+	[ROUTINE_SIGACTION] = (routine *)crash_sigaction,
+	[ROUTINE_SIGALTSTACK] = (routine *)observe_sigaltstack,
+	[ROUTINE_FIND_OBJECT] = (routine *)unwinding_find_object,
+	[ROUTINE_BACKTRACE] = (routine *)unwinding_backtrace,
+};
+
+/* With a NULL `out`, steps over the bytes. */
+static void read_bytes(struct plan_reader *reader, void *out, size_t size)
+{
+	while (size) {
+		struct wire_block *block = wire_block(connection.shared, reader->block);
+		size_t part = sizeof(block->slots) - reader->offset;
+
+		if (!part) {
+			*reader = (struct plan_reader){ .block = block->next };
+			continue;
+		}
+		part = part < size ? part : size;
+		if (out)
+			out = (char *)memcpy(out, (char *)block->slots + reader->offset, part) + part;
+		reader->offset += (uint32_t)part;
+		size -= part;
+	}
+}
+
+/* Returns a reader at the part, and steps over it. */
+static struct plan_reader take_part(struct plan_reader *reader, size_t count, size_t item_size)
+{
+	struct plan_reader part = *reader;
+
+	read_bytes(reader, NULL, count * item_size);
+	return part;
+}
+
+static bool within_reach(uintptr_t area, size_t size, uintptr_t low, uintptr_t high)
+{
+	return (area + size > high ? area + size : high) - (area < low ? area : low) <= MACHINE_REACH;
+}
+
+/* Below the module if there is room, or else as far above it as will do: an executable's heap grows from its end. */
+static char *map_area_near(uintptr_t low, uintptr_t high, size_t size)
+{
+	enum { STEP = 1 << 20, LOWEST = 1 << 16 };
+	char *area = low >= LOWEST + size ? pages_map(low - size, size) : NULL;
+
+	if (area)
+		return area;
+	area = pages_map(0, size);
+	if (area && within_reach((uintptr_t)area, size, low, high))
+		return area;
+	if (area)
+		pages_unmap(area, size);
+
+	area = NULL;
+	for (uintptr_t at = low - size; !area && at < low && at >= LOWEST && within_reach(at, size, low, high); at -= STEP)
+		area = pages_map(at, size);
+	for (uintptr_t at = low + MACHINE_REACH - size; !area && at >= high && at < low + MACHINE_REACH; at -= STEP)
+		area = pages_map(at, size);
+	return area;
+}
+
+static void add_to_field(void *field, uint32_t amount)
+{
+	uint32_t value;
+
+	__builtin_memcpy(&value, field, sizeof(value));
+	value += amount;
+	__builtin_memcpy(field, &value, sizeof(value));
+}
+
+static uint32_t distance_of(const struct module *module)
+{
+	return (uint32_t)((uintptr_t)module->area - module->bias);
+}
+
+static int build_area(struct module *module, struct plan_reader contents, struct plan_reader fixups)
+{
+	size_t size = page_ceiling(module->plan.area_size);
+
+	module->area = map_area_near(page_floor(module->low), module->bias + module->plan.image.high, size);
+	if (!module->area)
+		return ENOMEM;
+	read_bytes(&contents, module->area, module->plan.area_size);
+	memcpy(module->area, routines, sizeof(routines));
+	for (uint32_t i = 0, offset; i < module->plan.fixup_count; i++) {
+		read_bytes(&fixups, &offset, sizeof(offset));
+		add_to_field(module->area + offset, -distance_of(module));
+	}
+	return (int)-SYSCALL(SYS_mprotect, module->area, size, PROT_READ | PROT_EXEC);
+}
+
+static int protect(const struct module *module, struct plan_reader segments, bool writable)
+{
+	long failure = 0;
+
+	for (uint32_t i = 0; i < module->plan.segment_count; i++) {
+		struct wire_segment segment;
+
+		read_bytes(&segments, &segment, sizeof(segment));
+		uintptr_t low = page_floor(module->bias + segment.range.low);
+		failure = SYSCALL(SYS_mprotect, low, page_ceiling(module->bias + segment.range.high) - low,
+				  writable ? PROT_READ | PROT_WRITE : segment.protection) ?:
+				  failure;
+	}
+	return (int)-failure;
+}
+
+/* The recorder read a file, which may not be what was loaded. */
+static bool code_is_as_planned(const struct module *module, struct plan_reader patches)
+{
+	for (uint32_t i = 0; i < module->plan.patch_count; i++) {
+		struct wire_patch patch;
+
+		read_bytes(&patches, &patch, sizeof(patch));
+		if (memcmp((void *)(module->bias + patch.address), patch.before, patch.size) != 0)
+			return false;
+	}
+	return true;
+}
+
+static void apply(const struct module *module, struct plan_reader patches)
+{
+	for (uint32_t i = 0; i < module->plan.patch_count; i++) {
+		struct wire_patch patch;
+
+		read_bytes(&patches, &patch, sizeof(patch));
+		if (patch.field != WIRE_NO_FIELD)
+			add_to_field(patch.after + patch.field, distance_of(module));
+		memcpy((void *)(module->bias + patch.address), patch.after, patch.size);
+	}
+}
+
+static int patch_code(const struct module *module, struct plan_reader segments, struct plan_reader patches)
+{
+	int failure = protect(module, segments, true);
+
+	if (!failure && !code_is_as_planned(module, patches))
+		failure = ESTALE;
+	if (!failure)
+		apply(module, patches);
+	protect(module, segments, false);
+	return failure;
+}
+
+int install(struct module *module, struct plan_reader *reader)
+{
+	const struct wire_plan *plan = &module->plan;
+
+	read_bytes(reader, &module->plan, sizeof(module->plan));
+	struct plan_reader contents = take_part(reader, plan->area_size, 1);
+	struct plan_reader fixups = take_part(reader, plan->fixup_count, sizeof(uint32_t));
+	struct plan_reader segments = take_part(reader, plan->segment_count, sizeof(struct wire_segment));
+	struct plan_reader patches = take_part(reader, plan->patch_count, sizeof(struct wire_patch));
+
+	module->low = module->bias + plan->image.low;
+	/* Code is touched only after an area could be made executable, which shows that the system allows that. */
+	int failure = plan->area_size ? build_area(module, contents, fixups) ?: patch_code(module, segments, patches) : 0;
+	module->size = plan->image.high - plan->image.low;
+	return failure;
+}
+
+void uninstall(struct module *module)
+{
+	module->size = 0;
+	if (module->area)
+		pages_unmap(module->area, page_ceiling(module->plan.area_size));
+	module->area = NULL;
+}

@@ -1,0 +1,316 @@
+/*
+ * An event takes the first of three ways that is open: inline in the hook; machine_append(); or here, with signals
+ * blocked. The first two are open while the thread's epoch equals the process's, so one comparison sends a new thread,
+ * a forked child and a thread that shares its variables to the third.
+ */
+#include "log.h"
+
+#include <errno.h>
+#include <sys/mman.h>
+
+#include "freestanding.h"
+#include "session.h"
+#include "thread.h"
+
+enum { NO_EPOCH = INT32_MAX, GUEST_LIMIT = 256 };
+
+/* The end of one thread's chain of blocks. */
+struct chain {
+	struct wire_block *block;
+	uint32_t serial, process;
+	_Atomic int32_t tid;
+};
+
+enum sharing { NOT_SHARED, SHARED_UNTIL_EXEC, SHARED_FOR_GOOD };
+
+struct log_thread {
+	uint32_t epoch;
+	enum sharing sharing;
+	struct chain chain;
+	struct chain *guest; /* of the vfork child that runs in this thread's place */
+	uint32_t forks;
+	bool has_sequences;
+};
+
+/* The kernel zeroes this page in a child, however it was forked. */
+struct __attribute__((aligned(MACHINE_PAGE_SIZE))) log_process {
+	_Atomic uint32_t epoch; /* the process's serial number */
+	uint32_t inline_epoch; /* the same, if the hook can read the clock itself */
+	uint32_t parent;
+};
+
+_Static_assert(offsetof(struct log_thread, epoch) == THREAD_EPOCH, "hooks.S");
+_Static_assert(offsetof(struct log_thread, chain.block) == THREAD_BLOCK, "hooks.S");
+_Static_assert(offsetof(struct log_process, epoch) == PROCESS_EPOCH, "hooks.S");
+_Static_assert(offsetof(struct log_process, inline_epoch) == PROCESS_INLINE_EPOCH, "hooks.S");
+
+__thread struct log_thread log_thread = { .epoch = NO_EPOCH };
+struct log_process log_process;
+
+/* These two are what a child finds of its parent. */
+static uint32_t last_process;
+static int32_t last_pid;
+/* Chains of the processes that use another thread's variables, and so are told apart by their IDs. */
+static struct chain guests[GUEST_LIMIT];
+
+bool log_start(uintptr_t stack_top)
+{
+	thread_start(stack_top);
+	return SYSCALL(SYS_madvise, &log_process, sizeof(log_process), MADV_WIPEONFORK) == 0;
+}
+
+static uint32_t process_serial(void)
+{
+	uint32_t serial = log_process.epoch;
+
+	if (serial)
+		return serial;
+
+	uint32_t parent = last_process, fresh = ++connection.shared->serials;
+	if (!atomic_compare_exchange_strong(&log_process.epoch, &serial, fresh))
+		return serial;
+	log_process.parent = parent;
+	log_process.inline_epoch = connection.shared->use_counter ? fresh : 0;
+	connection.in_other_namespace |= !SYSCALL(SYS_getppid);
+	last_process = fresh;
+	last_pid = (int32_t)SYSCALL(SYS_getpid);
+	if (parent)
+		memset(guests, 0, sizeof(guests));
+	return fresh;
+}
+
+static struct chain *guest_chain(int32_t tid)
+{
+	for (size_t i = 0; i < GUEST_LIMIT; i++)
+		if (guests[i].tid == tid)
+			return &guests[i];
+	for (size_t i = 0; i < GUEST_LIMIT; i++) {
+		int32_t nobody = 0;
+
+		if (atomic_compare_exchange_strong(&guests[i].tid, &nobody, tid)) {
+			guests[i].block = NULL;
+			return log_thread.guest = &guests[i];
+		}
+	}
+	return NULL;
+}
+
+static void release_ended_guests(void)
+{
+	for (size_t i = 0; i < GUEST_LIMIT; i++) {
+		int32_t tid = guests[i].tid;
+
+		if (tid && SYSCALL(SYS_tkill, tid, 0) == -ESRCH)
+			atomic_compare_exchange_strong(&guests[i].tid, &tid, 0);
+	}
+}
+
+/* The caller's chain, which has no block if the recorder has not met it; or NULL if there is no room for one. */
+static struct chain *own_chain(void)
+{
+	struct log_thread *thread = &log_thread;
+
+	if (thread->chain.process != process_serial()) {
+		thread->chain.block = NULL;
+		thread->sharing = NOT_SHARED;
+	}
+	if (thread->sharing == NOT_SHARED)
+		return &thread->chain;
+
+	int32_t tid = (int32_t)SYSCALL(SYS_gettid);
+	if (tid != thread->chain.tid)
+		return guest_chain(tid);
+	if (thread->sharing == SHARED_UNTIL_EXEC) {
+		if (thread->guest)
+			thread->guest->tid = 0;
+		thread->sharing = NOT_SHARED;
+	}
+	return &thread->chain;
+}
+
+static void write_slots(struct wire_block *block, uint32_t tag, uintptr_t slot, const void *payload, size_t size)
+{
+	uint32_t used = atomic_load_explicit(&block->used, memory_order_relaxed);
+	struct wire_slot *head = (struct wire_slot *)(void *)((char *)block + used);
+
+	*head = wire_slot_make(session_timestamp(), slot, tag);
+	if (size)
+		memcpy(head + 1, payload, size);
+	/* Pairs with the acquire in the recorder's drain: the slots are visible before their count is. */
+	atomic_store_explicit(&block->used, used + WIRE_SLOT_SIZE + (uint32_t)size, memory_order_release);
+}
+
+static uint32_t note_tag(enum wire_note note, size_t size)
+{
+	return wire_note_tag(note, (uint32_t)(size / WIRE_SLOT_SIZE));
+}
+
+static uint32_t take_block(void)
+{
+	return wire_take_block(connection.shared, connection.shared->threads + WIRE_BACKLOG_BLOCKS);
+}
+
+static struct wire_thread introduction(const struct chain *chain)
+{
+	struct wire_thread thread = {
+		.serial = ++connection.shared->serials,
+		.process = log_process.epoch,
+		.parent_process = log_process.parent,
+		/* In a child, these are still what the thread that forked it left. */
+		.forked_from = log_thread.chain.serial,
+		.fork_number = log_thread.forks,
+	};
+
+	thread_describe(&thread);
+	thread.in_other_namespace = connection.in_other_namespace || !thread.ppid;
+	if (chain != &log_thread.chain && thread.pid != last_pid) {
+		thread.parent_process = thread.process;
+		thread.process = thread.serial;
+	}
+	return thread;
+}
+
+static bool begin_chain(struct chain *chain)
+{
+	struct wire_session *shared = connection.shared;
+	uint32_t number = ++shared->threads <= shared->thread_limit ? take_block() : 0;
+
+	if (!number) {
+		shared->threads--;
+		return false;
+	}
+
+	struct wire_thread thread = introduction(chain);
+	chain->block = wire_block(shared, number);
+	chain->serial = thread.serial;
+	chain->process = thread.process;
+	chain->tid = thread.tid;
+	if (chain == &log_thread.chain)
+		log_thread.has_sequences = thread_enable_sequences();
+	write_slots(chain->block, note_tag(NOTE_THREAD, sizeof(thread)), 0, &thread, sizeof(thread));
+
+	uint32_t first = shared->arrivals;
+	do
+		chain->block->link = first;
+	while (!atomic_compare_exchange_weak(&shared->arrivals, &first, number));
+	return true;
+}
+
+static bool extend_chain(struct chain *chain)
+{
+	uint32_t number = take_block();
+
+	if (number) {
+		chain->block->next = number;
+		chain->block = wire_block(connection.shared, number);
+	}
+	return number;
+}
+
+static bool make_room(struct chain *chain, size_t size)
+{
+	if (!chain->block)
+		return begin_chain(chain);
+	return chain->block->used + WIRE_SLOT_SIZE + size <= WIRE_BLOCK_SIZE || extend_chain(chain);
+}
+
+enum attempt { WRITTEN, DROPPED, MUST_WAIT };
+
+static enum attempt write_with_signals_blocked(uint32_t tag, uintptr_t slot, const void *payload, size_t size)
+{
+	struct chain *chain = own_chain();
+
+	if (chain && make_room(chain, size)) {
+		write_slots(chain->block, tag, slot, payload, size);
+		if (log_thread.sharing == NOT_SHARED)
+			log_thread.epoch = log_thread.has_sequences ? chain->process : NO_EPOCH;
+		return WRITTEN;
+	}
+	if (chain && (chain->block || !connection.shared->is_full))
+		return MUST_WAIT;
+	connection.shared->lost++;
+	return DROPPED;
+}
+
+/* Returns how long it waited for the recorder. */
+static uint64_t write_slowly(uint32_t tag, uintptr_t slot, const void *payload, size_t size)
+{
+	uint64_t waited = 0;
+
+	while (session_is_open()) {
+		uint32_t round = connection.shared->rounds;
+		struct signal_state signals = signals_block();
+		enum attempt attempt = write_with_signals_blocked(tag, slot, payload, size);
+
+		signals_restore(signals);
+		if (attempt != MUST_WAIT)
+			return waited;
+
+		uint64_t start = session_nanoseconds();
+		connection.shared->someone_waits = 1;
+		session_wait(&connection.shared->rounds, round);
+		waited += session_nanoseconds() - start;
+	}
+	return 0;
+}
+
+static void write_event(uint32_t tag, uintptr_t slot, const void *payload, size_t size)
+{
+	if (!session_is_open() || machine_append(wire_slot_make(session_timestamp(), slot, tag), payload, size))
+		return;
+
+	struct wire_pair stall = { .first = write_slowly(tag, slot, payload, size) };
+	while (stall.first)
+		stall.first = write_slowly(note_tag(NOTE_STALL, sizeof(stall)), 0, &stall, sizeof(stall));
+}
+
+bool log_is_begun(void)
+{
+	return log_thread.chain.block;
+}
+
+void log_event(uint32_t tag, uintptr_t slot)
+{
+	write_event(tag, slot, NULL, 0);
+}
+
+void log_note(enum wire_note note, uintptr_t slot, const void *payload, size_t size)
+{
+	write_event(note_tag(note, size), slot, payload, size);
+}
+
+void log_pair(enum wire_note note, uint64_t first, uint64_t second)
+{
+	log_note(note, 0, &(struct wire_pair){ first, second }, sizeof(struct wire_pair));
+}
+
+uint32_t log_request(enum wire_note note)
+{
+	write_slowly(note_tag(note, 0), 0, NULL, 0);
+
+	struct chain *chain = session_is_open() ? own_chain() : NULL;
+	while (chain && chain->block && session_is_open()) {
+		uint32_t reply = atomic_exchange(&chain->block->reply, 0);
+
+		if (reply)
+			return reply;
+		session_wait(&chain->block->reply, 0);
+	}
+	return 0;
+}
+
+void log_before_fork(void)
+{
+	log_pair(NOTE_FORK, ++log_thread.forks, 0);
+}
+
+void log_before_sharing(bool until_exec)
+{
+	log_before_fork();
+	release_ended_guests();
+	if (log_thread.sharing == NOT_SHARED)
+		log_thread.guest = NULL;
+	if (log_thread.sharing != SHARED_FOR_GOOD)
+		log_thread.sharing = until_exec ? SHARED_UNTIL_EXEC : SHARED_FOR_GOOD;
+	log_thread.epoch = NO_EPOCH;
+}

@@ -1,0 +1,228 @@
+#include "modules.h"
+
+#include <errno.h>
+#include <link.h>
+
+#include "freestanding.h"
+#include "install.h"
+#include "log.h"
+#include "session.h"
+
+enum { MODULE_LIMIT = 8192 };
+
+struct entry {
+	struct module module;
+	const struct link_map *map; /* NULL in a free entry */
+	const void *dynamic;
+	uint32_t seen_in; /* the last update that found it loaded */
+	bool is_new;
+};
+
+/* From version 2, each namespace has one of these. */
+struct link_namespace {
+	struct r_debug debug;
+	const struct link_namespace *next;
+};
+
+extern const struct link_namespace loader_state __asm__("_r_debug") __attribute__((visibility("default")));
+
+static struct entry entries[MODULE_LIMIT];
+static _Atomic uint32_t entry_count;
+static uint32_t updates;
+
+static const struct link_namespace *first_namespace(void)
+{
+	/* An executable that names _r_debug gets a stale copy of it. The loader's own is in DT_DEBUG. */
+	const struct link_map *executable = loader_state.debug.r_map;
+
+	for (const ElfW(Dyn) *entry = executable ? executable->l_ld : NULL; entry && entry->d_tag != DT_NULL; entry++)
+		if (entry->d_tag == DT_DEBUG && entry->d_un.d_ptr)
+			return (const struct link_namespace *)entry->d_un.d_ptr;
+	return &loader_state;
+}
+
+#define for_each_namespace(space) \
+	for (const struct link_namespace *space = first_namespace(); space; \
+	     space = space->debug.r_version >= 2 ? space->next : NULL)
+
+#define for_each_map(map)                  \
+	for_each_namespace(space_of_##map) \
+		for (const struct link_map *map = space_of_##map->debug.r_map; map; map = map->l_next)
+
+/* The loader itself has a map in every namespace, so modules are told apart by their dynamic sections. */
+static struct entry *find_entry(const struct link_map *map)
+{
+	for (uint32_t i = 0; i < entry_count; i++)
+		if (entries[i].map && entries[i].dynamic == map->l_ld)
+			return &entries[i];
+	return NULL;
+}
+
+static struct entry *add_entry(const struct link_map *map)
+{
+	uint32_t at = 0;
+
+	while (at < entry_count && entries[at].map)
+		at++;
+	if (at == MODULE_LIMIT)
+		return NULL;
+	entries[at] = (struct entry){ .module.bias = map->l_addr, .map = map, .dynamic = map->l_ld, .is_new = true };
+	entry_count += at == entry_count;
+	return &entries[at];
+}
+
+/* Returns whether any module is new. */
+static bool take_stock(void)
+{
+	bool any_new = false;
+
+	updates++;
+	for_each_map(map) {
+		struct entry *entry = find_entry(map) ?: add_entry(map);
+
+		if (entry) {
+			entry->seen_in = updates;
+			any_new |= entry->is_new;
+		}
+	}
+	for (struct entry *entry = entries; entry < entries + entry_count; entry++) {
+		if (entry->map && entry->seen_in != updates) {
+			uninstall(&entry->module);
+			entry->map = NULL;
+		}
+	}
+	return any_new;
+}
+
+static void list_module(const struct entry *entry)
+{
+	static union {
+		struct wire_module module;
+		char room[sizeof(struct wire_module) + WIRE_PATH_SIZE];
+	} note;
+	size_t length = strlen(entry->map->l_name);
+
+	if (length >= WIRE_PATH_SIZE)
+		length = 0;
+	note.module.bias = entry->module.bias;
+	note.module.dynamic = (uintptr_t)entry->dynamic;
+	note.module.is_new = entry->is_new;
+	note.module.is_executable = entry->map == first_namespace()->debug.r_map;
+	memcpy(note.module.path, entry->map->l_name, length);
+	note.module.path[length] = '\0';
+	log_note(NOTE_MODULE, 0, &note, sizeof(note.module) + (length + WIRE_SLOT_SIZE) / WIRE_SLOT_SIZE * WIRE_SLOT_SIZE);
+}
+
+static struct entry *entry_of(const struct link_map *map)
+{
+	struct entry *entry = find_entry(map);
+
+	return entry && entry->map == map ? entry : NULL;
+}
+
+static void hook_new_modules(void)
+{
+	for_each_map(map)
+		if (entry_of(map))
+			list_module(entry_of(map));
+
+	uint32_t first_block = log_request(NOTE_PLAN_REQUEST), place = 0;
+	struct plan_reader plans = { .block = first_block == WIRE_NO_PLAN ? 0 : first_block };
+	bool answered = plans.block;
+
+	for_each_map(map) {
+		struct entry *entry = entry_of(map);
+
+		if (!entry)
+			continue;
+		if (entry->is_new) {
+			int failure = answered ? install(&entry->module, &plans) : ENOMEM;
+
+			if (failure)
+				log_pair(NOTE_PLAN_FAILED, place, (uint64_t)failure);
+		}
+		entry->is_new = false;
+		place++;
+	}
+	log_note(NOTE_PLAN_DONE, 0, NULL, 0);
+}
+
+void modules_update(void)
+{
+	for_each_namespace(space)
+		if (space->debug.r_state != RT_CONSISTENT)
+			return;
+
+	struct signal_state signals = signals_block();
+	if (take_stock() && session_is_open())
+		hook_new_modules();
+	signals_restore(signals);
+}
+
+static bool is_foreign(const struct module *module, uint64_t address)
+{
+	uint32_t low = 0, high = module->area ? module->plan.foreign_count : 0;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+		const struct wire_range *range = (const void *)(module->area + module->plan.foreign_offset);
+
+		if (address < range[middle].low)
+			high = middle;
+		else if (address >= range[middle].high)
+			low = middle + 1;
+		else
+			return true;
+	}
+	return false;
+}
+
+bool modules_hold_plain_code_at(uintptr_t address)
+{
+	for (uint32_t i = 0; i < entry_count; i++) {
+		const struct module *module = &entries[i].module;
+		uintptr_t size = module->size;
+
+		/* A call that never returns may be the last instruction of its function, so look at the call itself. */
+		if (address - module->low < size)
+			return !is_foreign(module, address - 1 - module->bias);
+	}
+	return false;
+}
+
+const struct module *modules_find_area(uintptr_t address)
+{
+	for (uint32_t i = 0; i < entry_count; i++) {
+		const struct module *module = &entries[i].module;
+
+		if (module->size && module->area && address - (uintptr_t)module->area < module->plan.area_size)
+			return module;
+	}
+	return NULL;
+}
+
+uint32_t module_origin_of(const struct module *module, uintptr_t address)
+{
+	const struct wire_origin *origins = (const void *)(module->area + module->plan.origin_offset);
+	uint32_t low = 0, high = module->plan.origin_count;
+
+	while (low < high) {
+		uint32_t middle = (low + high) / 2;
+
+		if (origins[middle].offset <= address - (uintptr_t)module->area)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? origins[low - 1].original : ORIGIN_NONE;
+}
+
+void modules_hide_runtime_from_sanitizer(void)
+{
+	extern char __asan_init[] __attribute__((weak, visibility("default")));
+	static char name[] = "linux-tracelace.so";
+
+	for (struct link_map *map = first_namespace()->debug.r_map; __asan_init && map; map = map->l_next)
+		if (map->l_ld == _DYNAMIC)
+			map->l_name = name;
+}

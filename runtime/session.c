@@ -1,0 +1,98 @@
+#include "session.h"
+
+#include <linux/futex.h>
+#include <sys/mman.h>
+#include <sys/shm.h>
+#include <time.h>
+
+#include "freestanding.h"
+
+struct connection connection;
+
+static int (*vdso_clock_gettime)(int clock, struct timespec *now);
+
+static uint64_t read_field(const char **text)
+{
+	uint64_t value = 0;
+
+	for (; **text && **text != ':'; ++*text)
+		value = value << 4 | (uint64_t)(**text <= '9' ? **text - '0' : **text - 'a' + 10);
+	*text += **text == ':';
+	return value;
+}
+
+static char *write_field(char *out, uint64_t value, char after)
+{
+	int shift = 60;
+
+	while (shift && !(value >> shift))
+		shift -= 4;
+	for (; shift >= 0; shift -= 4)
+		*out++ = "0123456789abcdef"[value >> shift & 0xf];
+	*out++ = after;
+	return out;
+}
+
+char *session_write_ticket(char *out, unsigned exec_slot)
+{
+	out = write_field(out, (uint64_t)connection.segment, ':');
+	out = write_field(out, connection.shared->cookie, ':');
+	out = write_field(out, exec_slot, ':');
+	return write_field(out, connection.in_other_namespace || !SYSCALL(SYS_getppid), '\0');
+}
+
+bool session_join(const char *ticket, uintptr_t vdso)
+{
+	int segment = (int)read_field(&ticket);
+	uint64_t cookie = read_field(&ticket), exec_slot = read_field(&ticket);
+	long address = SYSCALL(SYS_shmat, segment, NULL, 0);
+
+	if (syscall_failed(address))
+		return false;
+
+	struct wire_session *shared = (struct wire_session *)address;
+	if (shared->cookie != cookie || shared->version != WIRE_VERSION) {
+		SYSCALL(SYS_shmdt, shared);
+		return false;
+	}
+	SYSCALL(SYS_madvise, shared, (size_t)shared->block_count * WIRE_BLOCK_SIZE, MADV_DONTDUMP);
+	if (exec_slot < WIRE_EXEC_SLOTS)
+		shared->execs[exec_slot] = 0;
+	if (vdso && shared->vdso_clock_offset)
+		vdso_clock_gettime = (int (*)(int, struct timespec *))(vdso + shared->vdso_clock_offset);
+	connection = (struct connection){ shared, segment, read_field(&ticket) };
+	return session_is_open();
+}
+
+bool session_is_open(void)
+{
+	uint32_t holder = connection.shared ? connection.shared->holder : 0;
+
+	return holder && !(holder & WIRE_OWNER_DIED);
+}
+
+uint64_t session_nanoseconds(void)
+{
+	struct timespec now = { 0 };
+
+	if (vdso_clock_gettime)
+		vdso_clock_gettime(connection.shared->clock, &now);
+	else
+		SYSCALL(SYS_clock_gettime, connection.shared->clock, &now);
+	return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
+}
+
+uint64_t session_timestamp(void)
+{
+	return connection.shared->use_counter ? machine_counter() : session_nanoseconds();
+}
+
+void session_wait(_Atomic uint32_t *word, uint32_t value)
+{
+	/* Nobody wakes a waiter when the recorder dies, so it looks again this often. */
+	const struct timespec patience = { .tv_nsec = 20000000 };
+
+	connection.shared->doorbell++;
+	SYSCALL(SYS_futex, &connection.shared->doorbell, FUTEX_WAKE, 1);
+	SYSCALL(SYS_futex, word, FUTEX_WAIT, value, &patience);
+}

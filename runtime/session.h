@@ -1,0 +1,26 @@
+/* This process's connection to the recorder. */
+#pragma once
+
+#include "wire/session.h"
+
+struct connection {
+	struct wire_session *shared; /* NULL if the process is not traced */
+	int segment;
+	bool in_other_namespace; /* of process IDs, than the recorder's */
+};
+
+extern struct connection connection;
+
+/* Joins the session that `ticket`, the value of WIRE_VARIABLE, names. `vdso` is its address, or 0. */
+bool session_join(const char *ticket, uintptr_t vdso);
+/* Writes the ticket for a program that this process is about to become, and returns its end. */
+enum { TICKET_SIZE = 4 * 17 };
+char *session_write_ticket(char *out, unsigned exec_slot);
+
+bool session_is_open(void);
+/* What goes into a slot, and nanoseconds. */
+uint64_t session_timestamp(void);
+uint64_t session_nanoseconds(void);
+
+/* Wakes the recorder, and sleeps until `word` differs from `value` or a short while has passed. */
+void session_wait(_Atomic uint32_t *word, uint32_t value);

@@ -1,0 +1,126 @@
+#include "stubs.h"
+
+#include <sys/mman.h>
+
+#include "freestanding.h"
+#include "modules.h"
+
+enum { STUB_LIMIT = STUB_DISTANCE / STUB_SIZE, FIRST_TABLE_SIZE = 1024 };
+
+struct stub_record {
+	uintptr_t return_address;
+	_Atomic uintptr_t stub; /* 0 if returns to that address are not watched */
+};
+
+/* Entries are offsets of stubs, and 0 is an empty one. At least one always is. */
+struct stub_table {
+	uint32_t mask;
+	_Atomic uint32_t claimed;
+	_Atomic uint64_t entries[];
+};
+
+_Static_assert(offsetof(struct stub_record, stub) == STUB_RECORD_STUB, "hooks.S");
+_Static_assert(offsetof(struct stub_table, entries) == STUB_TABLE_ENTRIES, "hooks.S");
+
+extern char stub_area[2 * STUB_DISTANCE];
+
+static union {
+	struct stub_table table;
+	uint64_t room[2];
+} empty_table;
+
+struct stub_table *_Atomic stub_table = &empty_table.table;
+
+static _Atomic uint32_t last_stub;
+static _Atomic bool page_has_code[STUB_DISTANCE / MACHINE_PAGE_SIZE];
+
+bool stub_is_at(uintptr_t address)
+{
+	return address - (uintptr_t)stub_area < STUB_DISTANCE;
+}
+
+static struct stub_record *record_at(uint64_t offset)
+{
+	return (struct stub_record *)(void *)(stub_area + STUB_DISTANCE + offset);
+}
+
+/* The page is made elsewhere and moved in, so that a thread that races with this one replaces it with its equal. */
+static bool provide_code(uint64_t offset)
+{
+	uintptr_t address = page_floor((uintptr_t)stub_area + offset);
+	_Atomic bool *has_code = &page_has_code[offset / MACHINE_PAGE_SIZE];
+	uint8_t *page = *has_code ? NULL : pages_map(0, MACHINE_PAGE_SIZE);
+
+	if (!page)
+		return *has_code;
+	for (size_t at = 0; at < MACHINE_PAGE_SIZE; at += STUB_SIZE)
+		machine_write_stub(page + at, address + at);
+	if (SYSCALL(SYS_mprotect, page, MACHINE_PAGE_SIZE, PROT_READ | PROT_EXEC) ||
+	    syscall_failed(SYSCALL(SYS_mremap, page, MACHINE_PAGE_SIZE, MACHINE_PAGE_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
+				   address))) {
+		pages_unmap(page, MACHINE_PAGE_SIZE);
+		return false;
+	}
+	return *has_code = true;
+}
+
+/* False if the table is a quarter full, beyond which the hook would too often need a second probe. */
+static bool insert(struct stub_table *table, uint64_t offset)
+{
+	uint64_t at = record_at(offset)->return_address * STUB_HASH_FACTOR >> STUB_HASH_SHIFT;
+
+	if (table->claimed >= table->mask / 4 || table->claimed++ >= table->mask / 4)
+		return false;
+	for (uint64_t empty = 0; !atomic_compare_exchange_strong(&table->entries[at & table->mask], &empty, offset); at++)
+		empty = 0;
+	return true;
+}
+
+/* Other threads may be reading the old table, so it stays mapped. All of them together are smaller than the new. */
+static struct stub_table *grow(struct stub_table *old)
+{
+	size_t count = old->mask ? 4 * ((size_t)old->mask + 1) : FIRST_TABLE_SIZE;
+	size_t size = sizeof(*old) + count * sizeof(old->entries[0]);
+	struct stub_table *table = pages_map(0, size);
+
+	if (!table)
+		return NULL;
+	table->mask = (uint32_t)count - 1;
+	for (size_t i = 0; i <= old->mask; i++)
+		if (old->entries[i])
+			insert(table, old->entries[i]);
+	if (atomic_compare_exchange_strong(&stub_table, &old, table))
+		return table;
+	pages_unmap(table, size);
+	return old;
+}
+
+static uintptr_t create(uintptr_t return_address, bool watched)
+{
+	uint64_t offset = (uint64_t)++last_stub * STUB_SIZE;
+
+	if (offset >= STUB_DISTANCE)
+		return 0;
+
+	uintptr_t stub = watched && provide_code(offset) ? (uintptr_t)stub_area + offset : 0;
+	record_at(offset)->return_address = return_address;
+	record_at(offset)->stub = stub;
+	for (struct stub_table *table = stub_table; table && !insert(table, offset);)
+		table = grow(table);
+	return stub;
+}
+
+uintptr_t stub_create(uintptr_t return_address)
+{
+	/* A JIT or a garbage collector may look up the return addresses of its own code, and must find them there. */
+	bool watched = modules_hold_plain_code_at(return_address);
+
+	/* JIT code has no end of addresses, so it gets no more than half of the records. */
+	if (last_stub >= (watched ? STUB_LIMIT : STUB_LIMIT / 2))
+		return 0;
+
+	struct signal_state signals = signals_block();
+	uintptr_t stub = create(return_address, watched);
+	signals_restore(signals);
+	return stub;
+}

@@ -1,0 +1,59 @@
+#include "unwinding.h"
+
+#include "machine.h"
+#include "modules.h"
+
+/* The linker defines these around the runtime's code and data, the stubs among them. */
+extern const char __ehdr_start[] __attribute__((visibility("hidden"))), _end[] __attribute__((visibility("hidden")));
+
+struct walk {
+	_Unwind_Trace_Fn visit;
+	void *argument;
+	_Unwind_Ptr (*address_of)(struct _Unwind_Context *);
+};
+
+/*
+ * An unwinder uses a table at once, so one is made for just the address that it asks about. There are two, for a
+ * signal handler that unwinds while its thread does.
+ */
+static void *make_table(uintptr_t address, uintptr_t original)
+{
+	static __thread struct machine_unwind_table tables[2];
+	static __thread unsigned turn;
+	struct machine_unwind_table *table = &tables[++turn % 2];
+
+	machine_write_unwind_table(table, address, original);
+	return table;
+}
+
+int unwinding_find_object(void *address, struct found_object *found, int (*original)(void *, struct found_object *))
+{
+	if (original(address, found) == 0)
+		return 0;
+
+	const struct module *module = modules_find_area((uintptr_t)address);
+	uint32_t origin = module ? module_origin_of(module, (uintptr_t)address) : ORIGIN_NONE;
+	if (origin == ORIGIN_NONE || original((void *)module->low, found) != 0)
+		return -1;
+	found->map_start = module->area;
+	found->map_end = module->area + module->plan.area_size;
+	found->unwind_table = make_table((uintptr_t)address, origin == ORIGIN_ENTRY ? 0 : module->low + origin);
+	return 0;
+}
+
+static _Unwind_Reason_Code visit_unless_ours(struct _Unwind_Context *frame, void *argument)
+{
+	const struct walk *walk = argument;
+	uintptr_t address = walk->address_of(frame);
+
+	if ((address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end) || modules_find_area(address))
+		return _URC_NO_REASON;
+	return walk->visit(frame, walk->argument);
+}
+
+_Unwind_Reason_Code unwinding_backtrace(_Unwind_Trace_Fn visit, void *argument,
+					_Unwind_Reason_Code (*original)(_Unwind_Trace_Fn, void *),
+					_Unwind_Ptr (*address_of)(struct _Unwind_Context *))
+{
+	return original(visit_unless_ours, &(struct walk){ visit, argument, address_of });
+}

@@ -1,0 +1,17 @@
+/* Lets unwinders pass through thunks, and keeps stubs and thunks out of the backtraces that the program takes. */
+#pragma once
+
+#include <stdint.h>
+#include <unwind.h>
+
+/* The start of glibc's struct dl_find_object, which older headers lack. */
+struct found_object {
+	uint64_t flags;
+	void *map_start, *map_end, *link_map, *unwind_table;
+};
+
+int unwinding_find_object(void *address, struct found_object *found, int (*original)(void *, struct found_object *));
+
+_Unwind_Reason_Code unwinding_backtrace(_Unwind_Trace_Fn visit, void *argument,
+					_Unwind_Reason_Code (*original)(_Unwind_Trace_Fn, void *),
+					_Unwind_Ptr (*address_of)(struct _Unwind_Context *));

@@ -1,0 +1,50 @@
+#include "analysis/labels.h"
+
+#include "base/text.h"
+
+struct labels *labels_create(struct catalog *catalog, enum demangling demangling)
+{
+	struct labels *labels = NEW(struct labels);
+
+	labels->catalog = catalog;
+	labels->demangling = demangling;
+	pthread_mutex_init(&labels->making, NULL);
+	return labels;
+}
+
+void labels_destroy(struct labels *labels)
+{
+	if (!labels)
+		return;
+	table_deinit(&labels->by_function);
+	arena_deinit(&labels->memory);
+	pthread_mutex_destroy(&labels->making);
+	free(labels);
+}
+
+const struct label *labels_make(struct labels *labels, uint32_t function)
+{
+	const struct label *_Atomic *slot = table_item(&labels->by_function, function, sizeof(*slot));
+	AUTO_FREE char *name = demangle(catalog_function(labels->catalog, function)->name, labels->demangling);
+	AUTO_BUFFER(printable);
+	AUTO_BUFFER(json);
+
+	text_append_printable(&printable, name, strlen(name));
+	buffer_text(&json, "\"function\":");
+	text_append_json(&json, name);
+	buffer_text(&json, ",\"module\":");
+	text_append_json(&json, catalog_module_name_of(labels->catalog, function));
+
+	pthread_mutex_lock(&labels->making);
+	struct label *label = arena_allocate(&labels->memory, sizeof(*label));
+	*label = (struct label){
+		.name = arena_string(&labels->memory, name),
+		.printable = arena_copy(&labels->memory, printable.bytes, printable.size),
+		.json = arena_copy(&labels->memory, json.bytes, json.size),
+		.printable_size = printable.size,
+		.json_size = json.size,
+	};
+	pthread_mutex_unlock(&labels->making);
+	atomic_store_explicit(slot, label, memory_order_release);
+	return label;
+}

@@ -1,0 +1,35 @@
+/* Functions' names as views show them, each worked out once, on first use, by whichever thread gets there first. */
+#pragma once
+
+#include "model/catalog.h"
+#include "symbols/demangle.h"
+
+struct label {
+	const char *name; /* demangled, and otherwise as it came */
+	const char *printable; /* safe for a terminal */
+	const char *json; /* "function":"...","module":"..." */
+	size_t printable_size, json_size;
+};
+
+struct labels {
+	struct catalog *catalog;
+	enum demangling demangling;
+	struct table by_function; /* of atomic pointers */
+	struct arena memory;
+	pthread_mutex_t making;
+};
+
+struct labels *labels_create(struct catalog *catalog, enum demangling demangling);
+void labels_destroy(struct labels *labels);
+
+const struct label *labels_make(struct labels *labels, uint32_t function) __attribute__((returns_nonnull));
+
+/* It lives as long as `labels`. */
+static inline const struct label *label_of(struct labels *labels, uint32_t function)
+{
+	const struct label *_Atomic *slot = table_item(&labels->by_function, function, sizeof(*slot));
+	/* Pairs with the release in labels_make(). */
+	const struct label *label = atomic_load_explicit(slot, memory_order_acquire);
+
+	return label ? label : labels_make(labels, function);
+}

@@ -1,0 +1,23 @@
+/* Work spread over the cores. The calling thread is worker 0, and the others last for one call. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* How many workers there are at most, for sizing what each one owns. */
+unsigned parallel_workers(void);
+
+/* Calls `work` once for each index below `count`. */
+void parallel_for(size_t count, void (*work)(void *context, unsigned worker, size_t index), void *context);
+
+/*
+ * Each worker takes a piece, works on it and delivers it, over and over. Only `work` runs in several workers at once,
+ * and pieces are delivered in the order in which they were taken. `take` and `deliver` return false to end the run.
+ */
+struct pipeline {
+	bool (*take)(void *context, unsigned worker);
+	void (*work)(void *context, unsigned worker);
+	bool (*deliver)(void *context, unsigned worker);
+};
+
+void parallel_pipeline(const struct pipeline *pipeline, void *context);

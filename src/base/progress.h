@@ -1,0 +1,14 @@
+/* How a long job says how far it has come. Any thread may report; NULL discards. */
+#pragma once
+
+#include <stdint.h>
+
+struct progress {
+	void (*show)(struct progress *progress, uint64_t done, uint64_t total);
+};
+
+static inline void progress_report(struct progress *progress, uint64_t done, uint64_t total)
+{
+	if (progress)
+		progress->show(progress, done, total);
+}

@@ -1,0 +1,45 @@
+/* Strings, and the ways to print one that came from a traced program or a file so that it stays text. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+
+/* For a terminal: control characters, direction overrides and invalid UTF-8 become \xNN. */
+void text_append_printable(struct buffer *out, const char *text, size_t size);
+/* A JSON string with its quotes. Invalid UTF-8 becomes U+FFFD. */
+void text_append_json(struct buffer *out, const char *text);
+void text_append_hex(struct buffer *out, const uint8_t *bytes, size_t size);
+
+/* The size of the valid UTF-8 character at `text`, or 0 if there is none. */
+size_t text_decode_character(const char *text, size_t size, uint32_t *character);
+
+/* "1,234,567", "12.3 MB" and "1.5 ms", for messages. Use as `count_text(n).text`. */
+struct short_text {
+	char text[32];
+};
+struct short_text count_text(uint64_t count);
+struct short_text size_text(uint64_t bytes);
+struct short_text duration_text(uint64_t nanoseconds);
+
+static inline const char *plural(uint64_t count)
+{
+	return count == 1 ? "" : "s";
+}
+
+static inline bool text_equal(const char *a, const char *b)
+{
+	return strcmp(a, b) == 0;
+}
+
+static inline bool text_starts_with(const char *text, const char *prefix)
+{
+	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+static inline const char *path_base_name(const char *path)
+{
+	const char *slash = strrchr(path, '/');
+
+	return slash ? slash + 1 : path;
+}

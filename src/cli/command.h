@@ -1,0 +1,23 @@
+/* A command of the program. Each is in a file of its own, with its own settings. */
+#pragma once
+
+#include "cli/options.h"
+
+struct invocation {
+	char **operands; /* ends with NULL */
+	const char *command_line;
+	int status; /* what to exit with if there is no error; it starts as 0 */
+};
+
+struct command {
+	const char *name;
+	const char *operands; /* as --help shows them, or NULL if it takes none */
+	const char *summary;
+	const struct option_use *options;
+	size_t settings_size; /* they start zeroed */
+	bool runs_program; /* so its own failures have statuses that a program's are unlikely to be */
+	struct error *(*run)(void *settings, struct invocation *invocation);
+	void (*free_settings)(void *settings); /* or NULL */
+};
+
+extern const struct command live_command, record_command, replay_command, report_command, info_command, dump_command;

@@ -1,0 +1,46 @@
+/* One table of options drives parsing and --help. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/buffer.h"
+#include "base/error.h"
+
+struct command_option {
+	const char *name;
+	char letter; /* or 0 */
+	const char *argument; /* as --help shows it, or NULL if it takes none */
+	const char *help;
+	/* `field` is the settings' member at `offset`. */
+	struct error *(*apply)(const struct command_option *option, void *field, const char *text);
+	size_t offset;
+};
+
+/* Options that fill one struct. The list ends with an entry that has no name. */
+struct option_group {
+	const char *title;
+	const struct command_option *options;
+};
+
+/* A group, and where its struct lies within a command's settings. A list of these ends with a NULL group. */
+struct option_use {
+	const struct option_group *group;
+	size_t offset;
+};
+
+/* Sets a bool. */
+struct error *option_set(const struct command_option *option, void *field, const char *text);
+/* Keeps the text in a `const char *`. */
+struct error *option_text(const struct command_option *option, void *field, const char *text);
+/* Sets an enum to the place of the text in the option's argument, which reads "first|second|third". */
+struct error *option_choice(const struct command_option *option, void *field, const char *text);
+
+struct parsed_options {
+	int first_operand; /* `count` if there is none */
+	bool wants_help;
+};
+
+/* `arguments[0]` is skipped. Parsing stops at the first operand. */
+struct error *options_parse(const struct option_use *uses, void *settings, int count, char **arguments,
+			    struct parsed_options *parsed) MUST_CHECK;
+void options_describe(const struct option_use *uses, struct buffer *out);

@@ -1,0 +1,177 @@
+#include "cli/terminal.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+
+#define CLEAR_LINE "\r\033[K"
+#define PROGRESS_DELAY (300 * MILLISECOND)
+#define PROGRESS_PERIOD (100 * MILLISECOND)
+
+enum { PIPE_SIZE = 1 << 20 };
+
+static struct {
+	pthread_mutex_t lock; /* over standard error */
+	int fd, failure;
+	bool wants_pager, is_on_screen, shows_progress, has_written;
+	pid_t pager;
+	uint64_t next_progress;
+	struct buffer held_messages;
+} terminal = { .lock = PTHREAD_MUTEX_INITIALIZER, .fd = STDOUT_FILENO };
+
+static struct error *set_colouring(const struct command_option *option, void *field, const char *text)
+{
+	if (text_equal(text, "on") || text_equal(text, "always") || text_equal(text, "true") || text_equal(text, "1"))
+		text = "yes";
+	if (text_equal(text, "off") || text_equal(text, "never") || text_equal(text, "false") || text_equal(text, "0"))
+		text = "no";
+	return option_choice(option, field, text);
+}
+
+const struct option_group terminal_options = {
+	"Output",
+	(const struct command_option[]){
+		{ "color", 0, "auto|yes|no", "Use colour; auto does on a terminal, unless NO_COLOR is set", set_colouring,
+		  offsetof(struct terminal_settings, colouring) },
+		{ "no-pager", 0, NULL, "Do not page on a terminal", option_set, offsetof(struct terminal_settings, no_pager) },
+		{ 0 },
+	},
+};
+
+static void clear_progress(void)
+{
+	if (terminal.shows_progress)
+		file_write(STDERR_FILENO, CLEAR_LINE, strlen(CLEAR_LINE));
+	terminal.shows_progress = false;
+}
+
+static void release_messages(void)
+{
+	clear_progress();
+	file_write(STDERR_FILENO, terminal.held_messages.bytes, terminal.held_messages.size);
+	buffer_deinit(&terminal.held_messages);
+}
+
+static void send_notice(struct notices *notices, const char *severity, const char *message)
+{
+	(void)notices;
+	pthread_mutex_lock(&terminal.lock);
+	buffer_printf(&terminal.held_messages, "tracelace: %s", severity);
+	text_append_printable(&terminal.held_messages, message, strlen(message));
+	buffer_u8(&terminal.held_messages, '\n');
+	if (!terminal.pager)
+		release_messages();
+	pthread_mutex_unlock(&terminal.lock);
+}
+
+struct notices terminal_notices = { send_notice };
+
+static void show_progress(struct progress *progress, uint64_t done, uint64_t total)
+{
+	uint64_t now = clock_now();
+
+	(void)progress;
+	pthread_mutex_lock(&terminal.lock);
+	if (now >= terminal.next_progress && total && !(terminal.is_on_screen && terminal.has_written)) {
+		AUTO_FREE char *line = string_format(CLEAR_LINE "tracelace: reading, %.0f%%", 100.0 * (double)done / (double)total);
+
+		file_write(STDERR_FILENO, line, strlen(line));
+		terminal.shows_progress = true;
+		terminal.next_progress = now + PROGRESS_PERIOD;
+	}
+	pthread_mutex_unlock(&terminal.lock);
+}
+
+static bool is_capable(int fd)
+{
+	return isatty(fd) && !text_equal(getenv("TERM") ?: "", "dumb");
+}
+
+struct progress *terminal_progress(void)
+{
+	static struct progress progress = { show_progress };
+
+	terminal.next_progress = clock_now() + PROGRESS_DELAY;
+	return is_capable(STDERR_FILENO) ? &progress : NULL;
+}
+
+/* As git does: less leaves at once if all fits on the screen, passes colour, and leaves the text there. */
+static void start_pager(void)
+{
+	static char shell[] = "sh", flag[] = "-c";
+	static char script[] = "export LESS=\"${LESS-FRX}\"; if [ -n \"${PAGER+set}\" ]; then eval \"${PAGER:-cat}\" || cat; "
+			       "elif command -v less >/dev/null; then exec less; else exec cat; fi";
+	posix_spawn_file_actions_t actions;
+	int ends[2];
+
+	if (pipe2(ends, O_CLOEXEC))
+		return;
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
+	if (posix_spawn(&terminal.pager, "/bin/sh", &actions, NULL, (char *[]){ shell, flag, script, NULL }, environ) == 0) {
+		terminal.fd = ends[1];
+		/* Ctrl-C is the pager's, and it must not be left on the screen without us. */
+		signal(SIGINT, SIG_IGN);
+	} else {
+		terminal.pager = 0;
+		close(ends[1]);
+	}
+	posix_spawn_file_actions_destroy(&actions);
+	close(ends[0]);
+}
+
+static void begin_writing(void)
+{
+	pthread_mutex_lock(&terminal.lock);
+	terminal.has_written = true;
+	if (terminal.is_on_screen)
+		clear_progress();
+	if (terminal.wants_pager)
+		start_pager();
+	else
+		fcntl(terminal.fd, F_SETPIPE_SZ, PIPE_SIZE);
+	signal(SIGPIPE, SIG_IGN);
+	pthread_mutex_unlock(&terminal.lock);
+}
+
+static bool write_out(struct printer *printer, const void *bytes, size_t size)
+{
+	(void)printer;
+	if (!terminal.has_written)
+		begin_writing();
+	if (!terminal.failure && !file_write(terminal.fd, bytes, size))
+		terminal.failure = errno;
+	return !terminal.failure;
+}
+
+struct printer *terminal_open(const struct terminal_settings *settings)
+{
+	static struct printer printer = { .write = write_out };
+	bool is_capable_screen = is_capable(STDOUT_FILENO);
+
+	terminal.is_on_screen = isatty(STDOUT_FILENO);
+	terminal.wants_pager = is_capable_screen && !settings->no_pager;
+	printer.has_colour = settings->colouring == COLOUR_YES ||
+			     (settings->colouring == COLOUR_AUTO && is_capable_screen && !*(getenv("NO_COLOR") ?: ""));
+	return &printer;
+}
+
+struct error *terminal_close(void)
+{
+	if (terminal.pager) {
+		close(terminal.fd);
+		waitpid(terminal.pager, NULL, 0);
+		terminal.pager = 0;
+	}
+	release_messages();
+	if (terminal.failure && terminal.failure != EPIPE)
+		return error_new("cannot write the output: %s", strerror(terminal.failure));
+	return NULL;
+}

@@ -1,0 +1,24 @@
+/* Standard output and standard error: the pager, colour, progress and messages. */
+#pragma once
+
+#include "cli/options.h"
+#include "views/view.h"
+
+enum colouring { COLOUR_AUTO, COLOUR_YES, COLOUR_NO };
+
+struct terminal_settings {
+	enum colouring colouring;
+	bool no_pager;
+};
+
+extern const struct option_group terminal_options;
+
+/* Each message goes to standard error as a line of its own, with nothing in it that a terminal would obey. */
+extern struct notices terminal_notices;
+
+/* The pager starts with the first write. Messages wait until it has ended. */
+struct printer *terminal_open(const struct terminal_settings *settings);
+/* NULL unless standard error is a terminal. */
+struct progress *terminal_progress(void);
+/* Waits for the pager. A reader that went away is no error; a full disk is. */
+struct error *terminal_close(void) MUST_CHECK;

@@ -1,0 +1,67 @@
+#include "filter/pattern.h"
+
+#include <fnmatch.h>
+
+#include "base/text.h"
+
+static bool needs_regex(const struct pattern *pattern)
+{
+	return pattern->syntax == PATTERN_REGEX && !pattern->is_literal && !pattern->matches_all;
+}
+
+static struct error *compile(struct pattern *pattern, const char *text)
+{
+	if (!*pattern->name || (pattern->module && !*pattern->module))
+		return error_usage("the pattern '%s' lacks a name; write NAME or NAME@MODULE", text);
+
+	int failure = needs_regex(pattern) ? regcomp(&pattern->regex, pattern->name, REG_EXTENDED | REG_NOSUB) : 0;
+	if (!failure)
+		return NULL;
+
+	char cause[128];
+	regerror(failure, &pattern->regex, cause, sizeof(cause));
+	return error_usage("'%s' is not a regular expression: %s", pattern->name, cause);
+}
+
+struct error *pattern_init(struct pattern *pattern, const char *text, enum pattern_syntax syntax)
+{
+	char *name = string_copy(text), *at = strchr(name, '@');
+
+	if (at)
+		*at = '\0';
+	*pattern = (struct pattern){
+		.name = name,
+		.module = at ? at + 1 : NULL,
+		.syntax = syntax,
+		.is_literal = !strpbrk(name, syntax == PATTERN_GLOB ? "*?[" : ".?*+^$|()[]{}\\") ||
+			      text_starts_with(name, "operator "),
+		.matches_all = syntax == PATTERN_GLOB ? text_equal(name, "*") :
+							text_equal(name, ".") || text_equal(name, ".*"),
+	};
+
+	struct error *error = compile(pattern, text);
+	if (error)
+		free(name);
+	return error;
+}
+
+void pattern_deinit(struct pattern *pattern)
+{
+	if (needs_regex(pattern))
+		regfree(&pattern->regex);
+	free(pattern->name);
+}
+
+bool pattern_matches_name(const struct pattern *pattern, const char *name)
+{
+	if (pattern->matches_all || text_equal(pattern->name, name))
+		return true;
+	if (needs_regex(pattern))
+		return regexec(&pattern->regex, name, 0, NULL, 0) == 0;
+	return !pattern->is_literal && fnmatch(pattern->name, name, 0) == 0;
+}
+
+bool pattern_matches_module(const struct pattern *pattern, const char *module)
+{
+	return !pattern->module || text_starts_with(module, pattern->module);
+}

@@ -1,0 +1,24 @@
+/* Patterns that name functions: `NAME` or `NAME@MODULE`. */
+#pragma once
+
+#include <regex.h>
+#include <stdbool.h>
+
+#include "base/error.h"
+
+enum pattern_syntax { PATTERN_REGEX, PATTERN_GLOB };
+
+struct pattern {
+	char *name;
+	char *module; /* or NULL; it matches the start of a module's base name */
+	enum pattern_syntax syntax;
+	bool is_literal, matches_all;
+	regex_t regex;
+};
+
+/* A name with no special character matches only itself. A regular expression matches anywhere in a name. */
+struct error *pattern_init(struct pattern *pattern, const char *text, enum pattern_syntax syntax) MUST_CHECK;
+void pattern_deinit(struct pattern *pattern);
+
+bool pattern_matches_name(const struct pattern *pattern, const char *name);
+bool pattern_matches_module(const struct pattern *pattern, const char *module);

@@ -1,0 +1,311 @@
+/* Turns a chunk of calls back into events. */
+#include <inttypes.h>
+#include <zstd.h>
+
+#include "formats/native/file.h"
+
+struct open_call {
+	uint64_t start; /* as if it had never been paused */
+	uint32_t function;
+	uint32_t inner_depth; /* of the calls that it makes */
+};
+
+enum phase { PHASE_OPENING, PHASE_EVENTS, PHASE_GAP, PHASE_CLOSING };
+
+struct decoder {
+	struct reader reader;
+	struct native_file *file;
+	ZSTD_DCtx *zstd;
+	struct buffer body, columns[CALLS_COLUMNS];
+	struct arena payloads;
+
+	const struct piece *piece;
+	enum phase phase;
+	struct cursor opening, operands;
+	size_t next, count; /* events of the chunk */
+	uint64_t time, end;
+	uint8_t closing_flag;
+	ARRAY(struct open_call) stack; /* item 0 stands for no call */
+};
+
+struct reader *native_create_reader(struct source *source)
+{
+	struct decoder *decoder = NEW(struct decoder);
+
+	decoder->reader.source = source;
+	decoder->file = CONTAINER_OF(source, struct native_file, source);
+	return &decoder->reader;
+}
+
+void native_destroy_reader(struct reader *reader)
+{
+	struct decoder *decoder = CONTAINER_OF(reader, struct decoder, reader);
+
+	ZSTD_freeDCtx(decoder->zstd);
+	buffer_deinit(&decoder->body);
+	for (size_t i = 0; i < CALLS_COLUMNS; i++)
+		buffer_deinit(&decoder->columns[i]);
+	arena_deinit(&decoder->payloads);
+	array_deinit(&decoder->stack);
+	free(decoder);
+}
+
+static bool unpack(struct decoder *decoder)
+{
+	struct buffer *columns = decoder->columns;
+
+	if (!native_read_body(decoder->file, &decoder->piece->chunk, &decoder->body))
+		return false;
+	if (!decoder->zstd)
+		decoder->zstd = ZSTD_createDCtx();
+
+	struct cursor body = cursor_over(decoder->body.bytes, decoder->body.size);
+	for (size_t i = 0; i < CALLS_COLUMNS; i++)
+		if (!column_unpack(decoder->zstd, &body, &columns[i]))
+			return false;
+	decoder->opening = cursor_over(columns[COLUMN_STACK].bytes, columns[COLUMN_STACK].size);
+	decoder->operands = cursor_over(columns[COLUMN_OPERANDS].bytes, columns[COLUMN_OPERANDS].size);
+	return columns[COLUMN_DELTAS].size == decoder->count &&
+	       columns[COLUMN_CODES].size == decoder->count * sizeof(uint16_t);
+}
+
+void native_start(struct reader *reader, const struct segment *segment)
+{
+	struct decoder *decoder = CONTAINER_OF(reader, struct decoder, reader);
+	const struct piece *piece = &decoder->file->pieces.items[segment->locator];
+
+	decoder->piece = piece;
+	decoder->next = 0;
+	decoder->count = piece->chunk.header.events;
+	decoder->time = segment->begin;
+	decoder->end = segment->end;
+	decoder->closing_flag = source_next_segment(reader->source, segment) ? EVENT_CARRIED : EVENT_UNFINISHED;
+	decoder->stack.count = 0;
+	array_push(&decoder->stack, (struct open_call){ 0 });
+
+	bool readable = !piece->loss_cause && segment->begin == piece->chunk.header.begin && unpack(decoder);
+	decoder->phase = readable ? PHASE_OPENING : PHASE_GAP;
+	/* A merge holds a reader for each live thread, and a context is far larger than a quiet thread's chunk. */
+	if (decoder->closing_flag == EVENT_UNFINISHED || decoder->count < EVENT_BATCH) {
+		ZSTD_freeDCtx(decoder->zstd);
+		decoder->zstd = NULL;
+	}
+}
+
+static struct event event_now(const struct decoder *decoder, enum event_kind kind)
+{
+	return (struct event){
+		.time = decoder->time,
+		.task = decoder->piece->task,
+		.depth = array_last(&decoder->stack)->inner_depth,
+		.cpu = CPU_UNKNOWN,
+		.kind = kind,
+	};
+}
+
+static bool enter(struct decoder *decoder, uint64_t number, uint64_t flags, uint64_t elapsed, struct event *event)
+{
+	if (decoder->stack.count > DEPTH_LIMIT || elapsed > decoder->time || (elapsed && !(flags & EVENT_PARTIAL)))
+		return false;
+	*event = event_now(decoder, EVENT_ENTER);
+	event->function = number < decoder->file->functions.count ? decoder->file->functions.items[number] : 0;
+	event->flags = (uint8_t)flags;
+	event->value = elapsed;
+	if (flags & EVENT_ROOT)
+		event->depth = 0;
+	array_push(&decoder->stack, (struct open_call){ decoder->time - elapsed, event->function, event->depth + 1 });
+	return true;
+}
+
+static bool leave(struct decoder *decoder, uint64_t flags, struct event *event)
+{
+	if (decoder->stack.count == 1)
+		return false;
+	const struct open_call *call = &decoder->stack.items[--decoder->stack.count];
+
+	*event = event_now(decoder, EVENT_EXIT);
+	event->function = call->function;
+	event->depth = call->inner_depth - 1;
+	event->flags = (uint8_t)flags;
+	event->value = decoder->time - call->start;
+	return true;
+}
+
+/* Reads a function, flags and an elapsed time. */
+static bool enter_from(struct decoder *decoder, struct cursor *in, uint64_t more_flags, struct event *event)
+{
+	uint64_t number = cursor_varint(in), flags = cursor_varint(in) & (EVENT_TAIL | EVENT_ROOT | EVENT_PAUSED);
+	uint64_t elapsed = cursor_varint(in);
+
+	return !cursor_overran(in) && enter(decoder, number, flags | more_flags, elapsed, event);
+}
+
+enum outcome { DECODED, SKIPPED, MALFORMED };
+
+static enum outcome decode_other(struct decoder *decoder, struct event *event)
+{
+	struct cursor *in = &decoder->operands;
+	uint64_t stored = cursor_varint(in), value = cursor_varint(in);
+	struct cursor payload = cursor_slice(in, cursor_varint(in));
+
+	if (cursor_overran(in))
+		return MALFORMED;
+	switch (stored) {
+	case STORED_GAP:
+		*event = event_now(decoder, EVENT_GAP);
+		event->payload = payload_of_text(&decoder->payloads, cursor_string(&payload));
+		break;
+	case STORED_STALL:
+		*event = event_now(decoder, EVENT_STALL);
+		break;
+	case STORED_STACK:
+		*event = event_now(decoder, EVENT_STACK);
+		break;
+	default:
+		return SKIPPED;
+	}
+	event->value = value;
+	return DECODED;
+}
+
+static const uint16_t *codes_of(const struct decoder *decoder)
+{
+	return (const void *)decoder->columns[COLUMN_CODES].bytes;
+}
+
+static const uint8_t *deltas_of(const struct decoder *decoder)
+{
+	return (const void *)decoder->columns[COLUMN_DELTAS].bytes;
+}
+
+static enum outcome decode_any(struct decoder *decoder, struct event *event)
+{
+	enum { EXIT_FLAGS = EVENT_PAUSED | EVENT_UNWOUND | EVENT_UNFINISHED | EVENT_ESTIMATED };
+	unsigned code = codes_of(decoder)[decoder->next];
+	uint64_t delta = deltas_of(decoder)[decoder->next];
+	bool sound = false;
+
+	if (delta == LONG_DELTA)
+		delta = cursor_varint(&decoder->operands);
+	if (cursor_overran(&decoder->operands) || delta > decoder->end - decoder->time)
+		return MALFORMED;
+	decoder->time += delta;
+
+	if (code >= CODE_FIRST_ENTER)
+		sound = enter(decoder, (code - CODE_FIRST_ENTER) / 2, code % 2, 0, event);
+	else if (code == CODE_EXIT)
+		sound = leave(decoder, 0, event);
+	else if (code == CODE_EXIT_WITH_FLAGS)
+		sound = leave(decoder, cursor_varint(&decoder->operands) & EXIT_FLAGS, event);
+	else if (code == CODE_ENTER_WITH_FLAGS)
+		sound = enter_from(decoder, &decoder->operands, 0, event);
+	else if (code == CODE_OTHER)
+		return decode_other(decoder, event);
+	return sound ? DECODED : MALFORMED;
+}
+
+/* The hot loop: decodes events for as long as they have no operand, and returns how many that was. */
+static size_t decode_plain(struct decoder *decoder, struct event *restrict events, size_t room)
+{
+	size_t count = MIN(MIN(room, decoder->count - decoder->next), DEPTH_LIMIT + 1 - decoder->stack.count), done = 0;
+
+	array_reserve(&decoder->stack, decoder->stack.count + count);
+
+	const uint16_t *codes = codes_of(decoder) + decoder->next;
+	const uint8_t *deltas = deltas_of(decoder) + decoder->next;
+	const uint32_t *functions = decoder->file->functions.items, task = decoder->piece->task;
+	const size_t known = decoder->file->functions.count;
+	struct open_call *const bottom = decoder->stack.items, *top = array_last(&decoder->stack);
+	uint64_t time = decoder->time, end = decoder->end;
+
+	for (; done < count; done++) {
+		uint64_t now = time + deltas[done];
+		unsigned code = codes[done], number = (code - CODE_FIRST_ENTER) / 2;
+
+		if (deltas[done] == LONG_DELTA || now > end)
+			break;
+		if (code == CODE_EXIT && top != bottom) {
+			events[done] = (struct event){ now, now - top->start, NULL, task, top->function,
+						       top->inner_depth - 1, CPU_UNKNOWN, EVENT_EXIT, 0 };
+			top--;
+		} else if (number < known) {
+			uint32_t function = functions[number], depth = top->inner_depth;
+
+			events[done] = (struct event){ now, 0, NULL, task, function, depth, CPU_UNKNOWN, EVENT_ENTER,
+						       (uint8_t)(code % 2) };
+			*++top = (struct open_call){ now, function, depth + 1 };
+		} else {
+			break;
+		}
+		time = now;
+	}
+	decoder->stack.count = (size_t)(top - bottom) + 1;
+	decoder->time = time;
+	decoder->next += done;
+	return done;
+}
+
+static size_t read_events(struct decoder *decoder, struct event *events, size_t room)
+{
+	if (decoder->next == decoder->count) {
+		decoder->phase = PHASE_CLOSING;
+		return 0;
+	}
+	size_t done = decode_plain(decoder, events, room);
+	if (done == room || decoder->next == decoder->count)
+		return done;
+
+	enum outcome outcome = decode_any(decoder, &events[done]);
+	if (outcome == MALFORMED)
+		decoder->phase = PHASE_GAP;
+	else
+		decoder->next++;
+	return done + (outcome == DECODED);
+}
+
+static struct event gap(struct decoder *decoder)
+{
+	const struct piece *piece = decoder->piece;
+	struct event event = event_now(decoder, EVENT_GAP);
+
+	event.value = piece->loss_cause ? piece->lost : decoder->count - decoder->next;
+	event.payload = payload_of_text(&decoder->payloads, piece->loss_cause ?: "the file is damaged here");
+	if (!piece->loss_cause && !atomic_exchange(&decoder->file->warned_of_damage, true))
+		notice_warn(decoder->file->source.notices,
+			    "%s is damaged: the %" PRIu64 " events at offset %#" PRIx64 " are missing, and others may be",
+			    decoder->file->name, event.value, piece->chunk.offset);
+	return event;
+}
+
+size_t native_read(struct reader *reader, struct event *events, size_t capacity)
+{
+	struct decoder *decoder = CONTAINER_OF(reader, struct decoder, reader);
+	size_t count = 0;
+
+	arena_reset(&decoder->payloads);
+	while (count < capacity) {
+		switch (decoder->phase) {
+		case PHASE_OPENING:
+			if (!cursor_left(&decoder->opening))
+				decoder->phase = PHASE_EVENTS;
+			else if (enter_from(decoder, &decoder->opening, EVENT_CARRIED, &events[count]))
+				count++;
+			else
+				decoder->phase = PHASE_GAP;
+			break;
+		case PHASE_EVENTS:
+			count += read_events(decoder, events + count, capacity - count);
+			break;
+		case PHASE_GAP:
+			events[count++] = gap(decoder);
+			decoder->phase = PHASE_CLOSING;
+			break;
+		case PHASE_CLOSING:
+			if (!leave(decoder, decoder->closing_flag, &events[count]))
+				return count;
+			count++;
+			break;
+		}
+	}
+	return count;
+}

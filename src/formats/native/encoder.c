@@ -1,0 +1,198 @@
+#include "formats/native/encoder.h"
+
+/* Large enough for zstd to find a program's loops, and small enough to stay in the second-level cache. */
+enum { EVENTS_PER_CHUNK = 1 << 17, OPERANDS_PER_CHUNK = 1 << 20 };
+
+struct open_call {
+	uint64_t start; /* as if it had never been paused */
+	uint32_t number;
+	uint32_t flags;
+};
+
+struct encoder {
+	struct event_sink sink;
+	struct writer *writer;
+	const struct function_numbers *numbers;
+	struct chunk_header header; /* of the chunk being filled; its `end` is the time of the last event */
+	struct buffer columns[CALLS_COLUMNS];
+	ARRAY(struct open_call) stack;
+};
+
+static void begin_chunk(struct encoder *encoder, uint64_t first_time)
+{
+	struct buffer *column = &encoder->columns[COLUMN_STACK];
+
+	/* While calls are open, chunks meet edge to edge, so that no time falls between them. */
+	if (!encoder->stack.count)
+		encoder->header.end = first_time;
+	encoder->header.begin = encoder->header.end;
+	array_for_each(call, &encoder->stack) {
+		buffer_varint(column, call->number);
+		buffer_varint(column, call->flags & (EVENT_TAIL | EVENT_ROOT));
+		buffer_varint(column, encoder->header.begin - call->start);
+	}
+}
+
+void encoder_flush(struct encoder *encoder)
+{
+	if (!encoder->header.events)
+		return;
+	encoder->columns[COLUMN_CODES].size = encoder->header.events * sizeof(uint16_t);
+	encoder->columns[COLUMN_DELTAS].size = encoder->header.events;
+	writer_put_calls(encoder->writer, encoder->header, encoder->columns);
+	encoder->header.events = encoder->header.calls = 0;
+	for (size_t i = 0; i < CALLS_COLUMNS; i++)
+		encoder->columns[i].size = 0;
+}
+
+static enum stored_kind stored_kind_of(enum event_kind kind)
+{
+	static const enum stored_kind stored[EVENT_KINDS] = {
+		[EVENT_GAP] = STORED_GAP,
+		[EVENT_STALL] = STORED_STALL,
+		[EVENT_STACK] = STORED_STACK,
+	};
+
+	return stored[kind];
+}
+
+/* The code of any event, with its operands written. */
+static uint16_t encode_in_full(struct encoder *encoder, const struct event *event)
+{
+	struct buffer *operands = &encoder->columns[COLUMN_OPERANDS];
+
+	if (event->kind == EVENT_EXIT) {
+		encoder->stack.count--;
+		if (!event->flags)
+			return CODE_EXIT;
+		buffer_varint(operands, event->flags);
+		return CODE_EXIT_WITH_FLAGS;
+	}
+	if (event->kind == EVENT_ENTER) {
+		uint32_t number = writer_number_function(encoder->writer, event->function);
+
+		array_push(&encoder->stack, (struct open_call){ event->time - event->value, number, event->flags });
+		encoder->header.calls += !(event->flags & EVENT_PARTIAL);
+		if (event->flags <= EVENT_TAIL && number < SHORT_FUNCTION_LIMIT)
+			return (uint16_t)(CODE_FIRST_ENTER + 2 * number + event->flags);
+		buffer_varint(operands, number);
+		buffer_varint(operands, event->flags);
+		buffer_varint(operands, event->value);
+		return CODE_ENTER_WITH_FLAGS;
+	}
+	buffer_varint(operands, stored_kind_of(event->kind));
+	buffer_varint(operands, event->value);
+	buffer_varint(operands, event->payload ? event->payload->size : 0);
+	if (event->payload)
+		buffer_append(operands, event->payload->bytes, event->payload->size);
+	return CODE_OTHER;
+}
+
+static uint16_t *next_code(struct encoder *encoder)
+{
+	return (uint16_t *)(void *)encoder->columns[COLUMN_CODES].bytes + encoder->header.events;
+}
+
+static uint8_t *next_delta(struct encoder *encoder)
+{
+	return (uint8_t *)encoder->columns[COLUMN_DELTAS].bytes + encoder->header.events;
+}
+
+static void encode_any(struct encoder *encoder, const struct event *event)
+{
+	uint64_t delta = event->time - encoder->header.end;
+
+	if (delta >= LONG_DELTA)
+		buffer_varint(&encoder->columns[COLUMN_OPERANDS], delta);
+	*next_delta(encoder) = (uint8_t)MIN(delta, LONG_DELTA);
+	*next_code(encoder) = encode_in_full(encoder, event);
+	encoder->header.end = event->time;
+	encoder->header.events++;
+}
+
+/* The hot loop: encodes events for as long as they need no operand, and returns how many that was. */
+static size_t encode_plain(struct encoder *encoder, const struct event *events, size_t count)
+{
+	const uint32_t *numbers = encoder->numbers->by_function.items;
+	size_t known = encoder->numbers->by_function.count, done = 0;
+	struct open_call *top = encoder->stack.items + encoder->stack.count;
+	uint16_t *codes = next_code(encoder);
+	uint8_t *deltas = next_delta(encoder);
+	uint64_t time = encoder->header.end;
+	uint32_t calls = 0;
+
+	for (; done < count; done++) {
+		const struct event *event = &events[done];
+		uint64_t delta = event->time - time;
+
+		if (delta >= LONG_DELTA || event->flags > EVENT_TAIL || event->payload)
+			break;
+		if (event->kind == EVENT_EXIT) {
+			codes[done] = CODE_EXIT;
+			top--;
+		} else {
+			uint32_t number = event->function < known ? numbers[event->function] : 0;
+
+			if (event->kind != EVENT_ENTER || !number || number >= SHORT_FUNCTION_LIMIT)
+				break;
+			codes[done] = (uint16_t)(CODE_FIRST_ENTER + 2 * number + event->flags);
+			*top++ = (struct open_call){ event->time, number, event->flags };
+			calls++;
+		}
+		time = event->time;
+		deltas[done] = (uint8_t)delta;
+	}
+	encoder->stack.count = (size_t)(top - encoder->stack.items);
+	encoder->header.end = time;
+	encoder->header.events += (uint32_t)done;
+	encoder->header.calls += calls;
+	return done;
+}
+
+static void take_batch(struct encoder *encoder, const struct event *events, size_t count)
+{
+	if (!encoder->header.events)
+		begin_chunk(encoder, events->time);
+	buffer_reserve(&encoder->columns[COLUMN_CODES], (encoder->header.events + count) * sizeof(uint16_t));
+	buffer_reserve(&encoder->columns[COLUMN_DELTAS], encoder->header.events + count);
+	array_reserve(&encoder->stack, encoder->stack.count + count);
+
+	for (size_t done = 0; (done += encode_plain(encoder, events + done, count - done)) < count;)
+		encode_any(encoder, &events[done++]);
+
+	/* Each chunk repeats the open calls, so a deep stack asks for a longer chunk. */
+	size_t full = MIN(MAX(EVENTS_PER_CHUNK, 4 * encoder->stack.count), CHUNK_EVENT_LIMIT) - EVENT_BATCH;
+	if (encoder->header.events >= full || encoder->columns[COLUMN_OPERANDS].size >= OPERANDS_PER_CHUNK)
+		encoder_flush(encoder);
+}
+
+static void take(struct event_sink *sink, const struct event *events, size_t count)
+{
+	for (size_t done = 0; done < count; done += EVENT_BATCH)
+		take_batch(CONTAINER_OF(sink, struct encoder, sink), events + done, MIN(count - done, EVENT_BATCH));
+}
+
+struct encoder *encoder_create(struct writer *writer, uint32_t task)
+{
+	struct encoder *encoder = NEW(struct encoder);
+
+	encoder->sink.take = take;
+	encoder->writer = writer;
+	encoder->numbers = writer_function_numbers(writer);
+	encoder->header.task = task;
+	return encoder;
+}
+
+void encoder_destroy(struct encoder *encoder)
+{
+	encoder_flush(encoder);
+	for (size_t i = 0; i < CALLS_COLUMNS; i++)
+		buffer_deinit(&encoder->columns[i]);
+	array_deinit(&encoder->stack);
+	free(encoder);
+}
+
+struct event_sink *encoder_sink(struct encoder *encoder)
+{
+	return &encoder->sink;
+}

@@ -1,0 +1,72 @@
+#include "formats/native/layout.h"
+
+#include <xxhash.h>
+#include <zstd.h>
+
+_Static_assert(sizeof(struct chunk_header) == 48 && sizeof(struct chunk_entry) == 56, "these are stored as they are");
+_Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file is little-endian");
+
+uint32_t chunk_checksum(const void *bytes, size_t size)
+{
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* A fuzzer cannot guess checksums, and would never get past them. */
+	(void)bytes, (void)size;
+	return 0;
+#else
+	return (uint32_t)XXH3_64bits(bytes, size);
+#endif
+}
+
+void chunk_seal(struct chunk_header *header, const void *body, size_t size)
+{
+	memcpy(header->sync, CHUNK_SYNC, sizeof(header->sync));
+	header->size = (uint32_t)size;
+	header->body_checksum = chunk_checksum(body, size);
+	header->header_checksum = chunk_checksum(header, offsetof(struct chunk_header, header_checksum));
+}
+
+bool chunk_header_is_sound(const struct chunk_header *header)
+{
+	return memcmp(header->sync, CHUNK_SYNC, sizeof(header->sync)) == 0 &&
+	       header->header_checksum == chunk_checksum(header, offsetof(struct chunk_header, header_checksum)) &&
+	       header->size <= CHUNK_SIZE_LIMIT && header->begin <= header->end && header->end <= INT64_MAX &&
+	       header->events <= CHUNK_EVENT_LIMIT && header->calls <= header->events;
+}
+
+void column_pack(ZSTD_CCtx *zstd, struct buffer *body, const void *bytes, size_t size)
+{
+	enum { SIZE_ROOM = 10 };
+	size_t bound = ZSTD_compressBound(size);
+
+	buffer_varint(body, size);
+	char *frame = buffer_reserve(body, SIZE_ROOM + bound) + SIZE_ROOM;
+	size_t packed = size ? ZSTD_compress2(zstd, frame, bound, bytes, size) : 0;
+
+	/* With this much room, only a lack of memory fails. Readers then report the chunk as damaged. */
+	if (ZSTD_isError(packed))
+		packed = 0;
+	buffer_varint(body, packed);
+	memmove(body->bytes + body->size, frame, packed);
+	body->size += packed;
+}
+
+bool column_unpack(ZSTD_DCtx *zstd, struct cursor *body, struct buffer *column)
+{
+	uint64_t size = cursor_varint(body), packed = cursor_varint(body);
+	const void *frame = cursor_bytes(body, packed);
+
+	column->size = 0;
+	if (cursor_overran(body) || size > CHUNK_SIZE_LIMIT)
+		return false;
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+	/* Lets a fuzzer change a column's contents directly. */
+	if (size == packed) {
+		buffer_append(column, frame, size);
+		return true;
+	}
+#endif
+	if (size && ZSTD_decompressDCtx(zstd, buffer_reserve(column, size), size, frame, packed) != size)
+		return false;
+	column->size = size;
+	return true;
+}

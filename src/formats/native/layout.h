@@ -1,0 +1,90 @@
+/* The layout of the native file, which docs/file-format.md specifies. Numbers are little-endian. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+
+#define NATIVE_MAGIC "\x89TLACE\r\n"
+#define CHUNK_SYNC "TLck"
+
+enum {
+	NATIVE_VERSION = 1,
+	NATIVE_MAGIC_SIZE = 8,
+	NATIVE_HEADER_SIZE = 16, /* the magic, a 32-bit version and four bytes of zero */
+
+	CHUNK_SIZE_LIMIT = 64 << 20, /* of a chunk's body, and of each column once it is unpacked */
+	CHUNK_EVENT_LIMIT = 1 << 20,
+	FUNCTION_LIMIT = 1 << 22,
+	NAME_LIMIT = 65535,
+};
+
+enum chunk_kind {
+	CHUNK_CATALOG = 1, /* one column of catalog records */
+	CHUNK_CALLS = 2, /* the columns of enum calls_column */
+	CHUNK_INDEX = 3, /* one column of struct chunk_entry */
+	CHUNK_END = 4, /* the offset of the first index chunk, or 0; the last chunk of a complete file */
+};
+
+struct chunk_header {
+	char sync[4];
+	uint32_t kind;
+	uint32_t size; /* of the body that follows */
+	uint32_t task;
+	uint64_t begin, end;
+	uint32_t events, calls;
+	uint32_t body_checksum;
+	uint32_t header_checksum; /* of the bytes before it */
+};
+
+struct chunk_entry {
+	uint64_t offset;
+	struct chunk_header header;
+};
+
+enum { END_CHUNK_SIZE = sizeof(struct chunk_header) + sizeof(uint64_t) };
+
+/* A record is its type, its size and its fields. Numbers are varints, and strings end in a NUL. */
+enum catalog_record {
+	RECORD_MODULE = 1, /* number, path, size of the build ID, its bytes */
+	RECORD_FUNCTION = 2, /* number, module, address, size, is_import, name */
+	RECORD_TASK = 3, /* number, pid, tid, parent, executable, begin, end, name; a later one replaces it */
+	RECORD_HOOKS = 4, /* found, hooked; these add up */
+	RECORD_SKIPPED = 5, /* module, function's name, reason */
+	RECORD_FACT = 6, /* section, label, value */
+	RECORD_LOSS = 7, /* task, time, events, cause */
+};
+
+enum calls_column {
+	COLUMN_STACK, /* for each call that is open at the start, outermost first: function, flags, time run so far */
+	COLUMN_CODES, /* 16 bits an event */
+	COLUMN_DELTAS, /* a byte an event: nanoseconds since the one before, or LONG_DELTA */
+	COLUMN_OPERANDS, /* varints, in the order of the events that need them */
+	CALLS_COLUMNS
+};
+
+enum {
+	LONG_DELTA = 255, /* the delta is the event's first operand */
+
+	CODE_EXIT = 0,
+	CODE_EXIT_WITH_FLAGS = 1, /* flags */
+	CODE_ENTER_WITH_FLAGS = 2, /* function, flags, time run so far */
+	CODE_OTHER = 3, /* enum stored_kind, value, size of the payload, its bytes */
+	CODE_FIRST_ENTER = 16, /* from here on: CODE_FIRST_ENTER + 2 * function + (1 for a tail call) */
+	SHORT_FUNCTION_LIMIT = (UINT16_MAX + 1 - CODE_FIRST_ENTER) / 2,
+};
+
+enum stored_kind { STORED_GAP = 1, STORED_STALL = 2, STORED_STACK = 3 };
+
+uint32_t chunk_checksum(const void *bytes, size_t size);
+/* Fills in the sync word, the size and both checksums. */
+void chunk_seal(struct chunk_header *header, const void *body, size_t size);
+bool chunk_header_is_sound(const struct chunk_header *header);
+
+/* A column is its unpacked size and its packed size as varints, then a zstd frame unless it is empty. */
+struct ZSTD_CCtx_s;
+struct ZSTD_DCtx_s;
+void column_pack(struct ZSTD_CCtx_s *zstd, struct buffer *body, const void *bytes, size_t size);
+bool column_unpack(struct ZSTD_DCtx_s *zstd, struct cursor *body, struct buffer *column);

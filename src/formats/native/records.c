@@ -1,0 +1,134 @@
+/* Reads the catalog records of a native file. Fields that a later version adds to a record are ignored. */
+#include <stdio.h>
+
+#include "formats/native/file.h"
+
+static uint32_t read_module_number(const struct native_file *file, struct cursor *in)
+{
+	return (uint32_t)map_get(&file->modules, cursor_varint(in));
+}
+
+static bool read_module(struct native_file *file, struct cursor *in)
+{
+	uint64_t number = cursor_varint(in);
+	struct module module = { .path = cursor_string(in) };
+	uint64_t id_size = cursor_varint(in);
+	const void *id = cursor_bytes(in, id_size);
+
+	if (cursor_overran(in) || id_size > BUILD_ID_LIMIT || map_get(&file->modules, number))
+		return false;
+	module.build_id.size = (uint8_t)id_size;
+	memcpy(module.build_id.bytes, id, id_size);
+	map_put(&file->modules, number, catalog_add_module(file->source.catalog, &module));
+	return true;
+}
+
+static bool read_function(struct native_file *file, struct cursor *in)
+{
+	uint64_t number = cursor_varint(in);
+	struct function function = { .module = read_module_number(file, in) };
+
+	function.address = cursor_varint(in);
+	function.size = (uint32_t)cursor_varint(in);
+	function.is_import = cursor_varint(in) & 1;
+	function.name = cursor_string(in);
+	if (cursor_overran(in) || number >= FUNCTION_LIMIT || strlen(function.name) > NAME_LIMIT)
+		return false;
+	array_extend(&file->functions, number + 1);
+	if (file->functions.items[number])
+		return false;
+	file->functions.items[number] = catalog_add_function(file->source.catalog, &function);
+	return true;
+}
+
+uint32_t native_task(struct native_file *file, uint64_t number)
+{
+	if (number && !map_get(&file->tasks, number))
+		map_put(&file->tasks, number, catalog_add_task(file->source.catalog, &(struct task){ 0 }));
+	return (uint32_t)map_get(&file->tasks, number);
+}
+
+static bool read_task(struct native_file *file, struct cursor *in)
+{
+	uint64_t number = cursor_varint(in);
+	struct task task = { .pid = (int32_t)(cursor_varint(in) & INT32_MAX) };
+
+	task.tid = (int32_t)(cursor_varint(in) & INT32_MAX);
+	task.parent = (uint32_t)map_get(&file->tasks, cursor_varint(in));
+	task.executable = read_module_number(file, in);
+	task.begin = cursor_varint(in);
+	task.end = cursor_varint(in);
+	snprintf(task.name, sizeof(task.name), "%s", cursor_string(in));
+	if (cursor_overran(in) || !number)
+		return false;
+
+	uint32_t ours = native_task(file, number);
+	if (task.parent >= ours)
+		task.parent = 0;
+	*catalog_task(file->source.catalog, ours) = task;
+	return true;
+}
+
+static bool read_hooks(struct native_file *file, struct cursor *in)
+{
+	file->source.summary.functions_found += cursor_varint(in);
+	file->source.summary.functions_hooked += cursor_varint(in);
+	return !cursor_overran(in);
+}
+
+static bool read_skipped(struct native_file *file, struct cursor *in)
+{
+	struct skipped_hook skipped = { .module = read_module_number(file, in) };
+
+	skipped.function = catalog_keep_string(file->source.catalog, cursor_string(in));
+	skipped.reason = catalog_keep_string(file->source.catalog, cursor_string(in));
+	if (cursor_overran(in))
+		return false;
+	array_push(&file->source.summary.skipped, skipped);
+	return true;
+}
+
+static bool read_fact(struct native_file *file, struct cursor *in)
+{
+	uint64_t section = cursor_varint(in);
+	const char *label = cursor_string(in), *value = cursor_string(in);
+
+	if (cursor_overran(in))
+		return false;
+	source_set_fact(&file->source, MIN(section, FACT_RECORDING), label, value);
+	return true;
+}
+
+static bool read_loss(struct native_file *file, struct cursor *in)
+{
+	struct piece piece = { .task = (uint32_t)map_get(&file->tasks, cursor_varint(in)) };
+
+	piece.chunk.header.begin = piece.chunk.header.end = cursor_varint(in) & INT64_MAX;
+	piece.lost = cursor_varint(in);
+	piece.loss_cause = catalog_keep_string(file->source.catalog, cursor_string(in));
+	if (cursor_overran(in))
+		return false;
+	array_push(&file->pieces, piece);
+	file->source.summary.lost += piece.lost;
+	return true;
+}
+
+bool native_read_records(struct native_file *file, struct cursor records)
+{
+	static bool (*const readers[])(struct native_file *, struct cursor *) = {
+		[RECORD_MODULE] = read_module, [RECORD_FUNCTION] = read_function, [RECORD_TASK] = read_task,
+		[RECORD_HOOKS] = read_hooks,   [RECORD_SKIPPED] = read_skipped,	  [RECORD_FACT] = read_fact,
+		[RECORD_LOSS] = read_loss,
+	};
+
+	while (cursor_left(&records)) {
+		uint64_t type = cursor_varint(&records);
+		struct cursor fields = cursor_slice(&records, cursor_varint(&records));
+
+		if (cursor_overran(&records) || !type)
+			return false;
+		if (type < COUNT_OF(readers) && !readers[type](file, &fields))
+			return false;
+	}
+	return true;
+}

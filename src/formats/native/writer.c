@@ -1,0 +1,339 @@
+#include "formats/native/writer.h"
+
+#include <errno.h>
+#include <unistd.h>
+#include <zstd.h>
+
+#include "base/file.h"
+#include "base/map.h"
+
+enum { RECORDS_PER_CHUNK_SIZE = 1 << 20, ENTRIES_PER_INDEX_CHUNK = 1 << 16, ZSTD_LEVEL = 1, ZSTD_MIN_MATCH = 7 };
+
+/* The calls of one task that could not be written. */
+struct shortfall {
+	uint32_t task;
+	uint64_t since, events;
+};
+
+struct writer {
+	int fd;
+	off_t origin; /* where the recording starts in `fd`, or -1 for a pipe */
+	struct catalog *catalog;
+	ZSTD_CCtx *zstd;
+	struct buffer records, fields, chunk;
+	struct function_numbers numbers;
+	uint32_t last_number;
+	ARRAY(bool) module_written;
+	ARRAY(struct chunk_entry) index;
+	struct writer_totals totals;
+
+	ARRAY(struct shortfall) shortfalls;
+	struct map shortfall_of_task; /* 1 + its place in `shortfalls` */
+	struct buffer unwritten_facts; /* records that are worth a second try at the end */
+};
+
+static bool append(struct writer *writer, const void *bytes, size_t size)
+{
+	if (!file_write(writer->fd, bytes, size)) {
+		if (!writer->totals.failure)
+			writer->totals.failure = errno;
+		return false;
+	}
+	writer->totals.bytes += size;
+	return true;
+}
+
+struct writer *writer_create(int fd, struct catalog *catalog)
+{
+	struct writer *writer = NEW(struct writer);
+
+	*writer = (struct writer){
+		.fd = fd, .origin = lseek(fd, 0, SEEK_CUR), .catalog = catalog, .zstd = ZSTD_createCCtx()
+	};
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
+	/* Time deltas are noise, in which short matches cost more than the literals that they replace. */
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
+
+	buffer_append(&writer->chunk, NATIVE_MAGIC, NATIVE_MAGIC_SIZE);
+	buffer_u32(&writer->chunk, NATIVE_VERSION);
+	buffer_u32(&writer->chunk, 0);
+	append(writer, writer->chunk.bytes, writer->chunk.size);
+	return writer;
+}
+
+void writer_destroy(struct writer *writer)
+{
+	if (!writer)
+		return;
+	ZSTD_freeCCtx(writer->zstd);
+	buffer_deinit(&writer->records);
+	buffer_deinit(&writer->fields);
+	buffer_deinit(&writer->chunk);
+	buffer_deinit(&writer->unwritten_facts);
+	array_deinit(&writer->numbers.by_function);
+	array_deinit(&writer->module_written);
+	array_deinit(&writer->index);
+	array_deinit(&writer->shortfalls);
+	map_deinit(&writer->shortfall_of_task);
+	free(writer);
+}
+
+const struct writer_totals *writer_totals(const struct writer *writer)
+{
+	return &writer->totals;
+}
+
+static void begin_chunk(struct writer *writer)
+{
+	writer->chunk.size = 0;
+	buffer_fill(&writer->chunk, 0, sizeof(struct chunk_header));
+}
+
+static bool end_chunk(struct writer *writer, struct chunk_header header)
+{
+	uint64_t offset = writer->totals.bytes;
+
+	chunk_seal(&header, writer->chunk.bytes + sizeof(header), writer->chunk.size - sizeof(header));
+	memcpy(writer->chunk.bytes, &header, sizeof(header));
+	if (!append(writer, writer->chunk.bytes, writer->chunk.size))
+		return false;
+	array_push(&writer->index, (struct chunk_entry){ offset, header });
+	return true;
+}
+
+static bool write_column_chunk(struct writer *writer, enum chunk_kind kind, const void *bytes, size_t size)
+{
+	begin_chunk(writer);
+	column_pack(writer->zstd, &writer->chunk, bytes, size);
+	return end_chunk(writer, (struct chunk_header){ .kind = kind });
+}
+
+void writer_flush(struct writer *writer)
+{
+	if (writer->records.size && !writer->totals.failure)
+		write_column_chunk(writer, CHUNK_CATALOG, writer->records.bytes, writer->records.size);
+	writer->records.size = 0;
+}
+
+static void move_fields_to(struct writer *writer, struct buffer *records, enum catalog_record type)
+{
+	buffer_varint(records, type);
+	buffer_varint(records, writer->fields.size);
+	buffer_append(records, writer->fields.bytes, writer->fields.size);
+	writer->fields.size = 0;
+}
+
+static void end_record(struct writer *writer, enum catalog_record type)
+{
+	move_fields_to(writer, &writer->records, type);
+	if (writer->records.size >= RECORDS_PER_CHUNK_SIZE)
+		writer_flush(writer);
+}
+
+static void put_name(struct writer *writer, const char *name)
+{
+	buffer_append(&writer->fields, name, strnlen(name, NAME_LIMIT));
+	buffer_u8(&writer->fields, 0);
+}
+
+void writer_put_module(struct writer *writer, uint32_t number)
+{
+	const struct module *module = catalog_module(writer->catalog, number);
+
+	array_extend(&writer->module_written, number + 1);
+	if (!number || writer->module_written.items[number])
+		return;
+	writer->module_written.items[number] = true;
+	buffer_varint(&writer->fields, number);
+	put_name(writer, module->path);
+	buffer_varint(&writer->fields, module->build_id.size);
+	buffer_append(&writer->fields, module->build_id.bytes, module->build_id.size);
+	end_record(writer, RECORD_MODULE);
+}
+
+const struct function_numbers *writer_function_numbers(const struct writer *writer)
+{
+	return &writer->numbers;
+}
+
+uint32_t writer_number_function(struct writer *writer, uint32_t number)
+{
+	const struct function *function = catalog_function(writer->catalog, number);
+
+	array_extend(&writer->numbers.by_function, number + 1);
+	if (writer->numbers.by_function.items[number] || writer->last_number + 1 == FUNCTION_LIMIT)
+		return writer->numbers.by_function.items[number];
+	writer_put_module(writer, function->module);
+	buffer_varint(&writer->fields, ++writer->last_number);
+	buffer_varint(&writer->fields, function->module);
+	buffer_varint(&writer->fields, function->address);
+	buffer_varint(&writer->fields, function->size);
+	buffer_varint(&writer->fields, function->is_import);
+	put_name(writer, function->name);
+	end_record(writer, RECORD_FUNCTION);
+	return writer->numbers.by_function.items[number] = writer->last_number;
+}
+
+void writer_put_task(struct writer *writer, uint32_t number)
+{
+	const struct task *task = catalog_task(writer->catalog, number);
+
+	writer_put_module(writer, task->executable);
+	buffer_varint(&writer->fields, number);
+	buffer_varint(&writer->fields, (uint32_t)task->pid);
+	buffer_varint(&writer->fields, (uint32_t)task->tid);
+	buffer_varint(&writer->fields, task->parent);
+	buffer_varint(&writer->fields, task->executable);
+	buffer_varint(&writer->fields, task->begin);
+	buffer_varint(&writer->fields, task->end);
+	put_name(writer, task->name);
+	end_record(writer, RECORD_TASK);
+}
+
+void writer_put_hooks(struct writer *writer, uint64_t found, uint64_t hooked)
+{
+	buffer_varint(&writer->fields, found);
+	buffer_varint(&writer->fields, hooked);
+	end_record(writer, RECORD_HOOKS);
+}
+
+void writer_put_skipped(struct writer *writer, const struct skipped_hook *skipped)
+{
+	writer_put_module(writer, skipped->module);
+	buffer_varint(&writer->fields, skipped->module);
+	put_name(writer, skipped->function);
+	put_name(writer, skipped->reason);
+	end_record(writer, RECORD_SKIPPED);
+}
+
+void writer_put_fact(struct writer *writer, const struct fact *fact)
+{
+	buffer_varint(&writer->fields, fact->section);
+	put_name(writer, fact->label);
+	put_name(writer, fact->value);
+	if (writer->totals.failure)
+		move_fields_to(writer, &writer->unwritten_facts, RECORD_FACT);
+	else
+		end_record(writer, RECORD_FACT);
+}
+
+static void put_loss_fields(struct writer *writer, const struct shortfall *loss, const char *cause)
+{
+	buffer_varint(&writer->fields, loss->task);
+	buffer_varint(&writer->fields, loss->since);
+	buffer_varint(&writer->fields, loss->events);
+	put_name(writer, cause);
+}
+
+static void count_shortfall(struct writer *writer, uint32_t task, uint64_t since, uint64_t events)
+{
+	if (!map_get(&writer->shortfall_of_task, task)) {
+		array_push(&writer->shortfalls, (struct shortfall){ .task = task, .since = since });
+		map_put(&writer->shortfall_of_task, task, writer->shortfalls.count);
+	}
+	struct shortfall *shortfall = &writer->shortfalls.items[map_get(&writer->shortfall_of_task, task) - 1];
+
+	shortfall->since = MIN(shortfall->since, since);
+	shortfall->events += events;
+	writer->totals.lost += events;
+}
+
+void writer_put_loss(struct writer *writer, uint32_t task, uint64_t time, uint64_t events, const char *cause)
+{
+	if (writer->totals.failure) {
+		count_shortfall(writer, task, time, events);
+		return;
+	}
+	put_loss_fields(writer, &(struct shortfall){ task, time, events }, cause);
+	end_record(writer, RECORD_LOSS);
+	writer->totals.lost += events;
+}
+
+static void count_unwritten(struct writer *writer, const struct chunk_header *header)
+{
+	count_shortfall(writer, header->task, header->begin, header->events);
+	writer->totals.unwritten_calls += header->calls;
+}
+
+void writer_put_calls(struct writer *writer, struct chunk_header header, const struct buffer columns[CALLS_COLUMNS])
+{
+	writer_flush(writer);
+	header.kind = CHUNK_CALLS;
+	if (!writer->totals.failure) {
+		begin_chunk(writer);
+		for (size_t i = 0; i < CALLS_COLUMNS; i++)
+			column_pack(writer->zstd, &writer->chunk, columns[i].bytes, columns[i].size);
+		end_chunk(writer, header);
+	}
+	if (writer->totals.failure)
+		count_unwritten(writer, &header);
+	else
+		writer->totals.calls += header.calls;
+}
+
+static bool write_end(struct writer *writer, uint64_t index_offset)
+{
+	begin_chunk(writer);
+	buffer_u64(&writer->chunk, index_offset);
+	return end_chunk(writer, (struct chunk_header){ .kind = CHUNK_END });
+}
+
+static bool write_index_and_end(struct writer *writer)
+{
+	uint64_t offset = writer->totals.bytes;
+
+	for (size_t first = 0, count = writer->index.count; first < count; first += ENTRIES_PER_INDEX_CHUNK) {
+		size_t size = MIN(count - first, ENTRIES_PER_INDEX_CHUNK) * sizeof(struct chunk_entry);
+
+		if (!write_column_chunk(writer, CHUNK_INDEX, writer->index.items + first, size))
+			return false;
+	}
+	return write_end(writer, offset);
+}
+
+static bool write_shortfalls(struct writer *writer)
+{
+	AUTO_FREE char *cause = string_format("could not be written: %s", strerror(writer->totals.failure));
+	AUTO_BUFFER(records);
+
+	buffer_append(&records, writer->unwritten_facts.bytes, writer->unwritten_facts.size);
+	array_for_each(shortfall, &writer->shortfalls) {
+		put_loss_fields(writer, shortfall, cause);
+		move_fields_to(writer, &records, RECORD_LOSS);
+	}
+	return write_column_chunk(writer, CHUNK_CATALOG, records.bytes, records.size);
+}
+
+static bool cut_back_to(struct writer *writer, uint64_t size)
+{
+	off_t end = writer->origin + (off_t)size;
+
+	writer->totals.bytes = size;
+	return writer->origin >= 0 && ftruncate(writer->fd, end) == 0 && lseek(writer->fd, end, SEEK_SET) == end;
+}
+
+/* Gives up the newest chunks, one by one, until the account of what is missing fits. */
+static void finish_without_room(struct writer *writer)
+{
+	while (writer->index.count && cut_back_to(writer, writer->totals.bytes)) {
+		if (write_shortfalls(writer) && write_end(writer, 0))
+			return;
+
+		struct chunk_entry dropped;
+		do
+			dropped = writer->index.items[--writer->index.count];
+		while (dropped.header.kind != CHUNK_CALLS && writer->index.count);
+		writer->totals.bytes = dropped.offset;
+		if (dropped.header.kind == CHUNK_CALLS) {
+			writer->totals.calls -= dropped.header.calls;
+			count_unwritten(writer, &dropped.header);
+		}
+	}
+}
+
+void writer_finish(struct writer *writer)
+{
+	writer_flush(writer);
+	if (writer->totals.failure || !write_index_and_end(writer))
+		finish_without_room(writer);
+}

@@ -1,0 +1,43 @@
+/*
+ * Writes a native file, append-only, to a file, a pipe or a socket. Modules and functions are written when something
+ * first names them. A write that fails stops nothing: what cannot be stored is counted, and on a regular file
+ * writer_finish() makes room to say so.
+ */
+#pragma once
+
+#include "formats/native/layout.h"
+#include "model/source.h"
+
+struct writer_totals {
+	uint64_t bytes;
+	uint64_t calls; /* in the file */
+	uint64_t lost; /* events, for any cause */
+	uint64_t unwritten_calls;
+	int failure; /* the errno of the first write that failed, or 0 */
+};
+
+/* `fd` and `catalog` stay the caller's. */
+struct writer *writer_create(int fd, struct catalog *catalog);
+void writer_destroy(struct writer *writer);
+
+/* Stores the task as it is now in the catalog; call it again when that changes. */
+void writer_put_task(struct writer *writer, uint32_t task);
+void writer_put_module(struct writer *writer, uint32_t module);
+void writer_put_hooks(struct writer *writer, uint64_t found, uint64_t hooked);
+void writer_put_skipped(struct writer *writer, const struct skipped_hook *skipped);
+void writer_put_fact(struct writer *writer, const struct fact *fact);
+void writer_put_loss(struct writer *writer, uint32_t task, uint64_t time, uint64_t events, const char *cause);
+
+/* Writes the records that wait for the next chunk of calls. */
+void writer_flush(struct writer *writer);
+/* Ends the file with its index. Every encoder has been flushed by then. */
+void writer_finish(struct writer *writer);
+const struct writer_totals *writer_totals(const struct writer *writer);
+
+/* For the encoder. The file numbers functions in order of first use, from 1, which keeps the numbers short. */
+struct function_numbers {
+	ARRAY(uint32_t) by_function; /* 0 where there is none yet */
+};
+const struct function_numbers *writer_function_numbers(const struct writer *writer);
+uint32_t writer_number_function(struct writer *writer, uint32_t function);
+void writer_put_calls(struct writer *writer, struct chunk_header header, const struct buffer columns[CALLS_COLUMNS]);

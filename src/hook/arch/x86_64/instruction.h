@@ -1,0 +1,75 @@
+/* An x86-64 instruction, as far as hooking cares. */
+#pragma once
+
+#include "symbols/elf_file.h"
+
+enum flow {
+	FLOW_NEXT,
+	FLOW_NOP,
+	FLOW_JUMP,
+	FLOW_BRANCH, /* conditional, with a form that has a 32-bit displacement */
+	FLOW_LOOP, /* conditional, with only an 8-bit one: jrcxz and loop */
+	FLOW_CALL,
+	FLOW_JUMP_INDIRECT,
+	FLOW_CALL_INDIRECT,
+	FLOW_RETURN,
+	FLOW_TRAP,
+	FLOW_IMMOVABLE, /* xbegin, far transfers and 16-bit branches */
+};
+
+/* As instructions number them. */
+enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, REGISTERS = 16, NO_REGISTER = 0xff };
+enum { DWARF_RBP = 6, DWARF_RSP = 7 };
+enum { NOT_ONE_BYTE = 0x100, SHORT_JUMP_SIZE = 2, JUMP_SIZE = 5 };
+
+struct instruction {
+	uint64_t address;
+	const uint8_t *bytes;
+	uint64_t target; /* of a direct branch, or of a memory operand that is relative to %rip */
+	int64_t displacement, immediate;
+	uint16_t opcode; /* or NOT_ONE_BYTE */
+	uint8_t length, flow;
+	uint8_t field, field_size; /* where the relative displacement is; a size of 0 if there is none */
+	uint8_t modrm; /* its offset */
+	uint8_t reg; /* ModRM's, or the one that the opcode names */
+	uint8_t rm; /* the other operand, if it is a register */
+	uint8_t base; /* the other operand's, if that is `displacement(base)` with no index */
+	bool is_wide;
+};
+
+/* Decodes at the cursor, whose offset is the address, and steps over the instruction. False if there is none. */
+bool instruction_read(struct cursor *code, struct instruction *instruction);
+/* The `size` bytes at `address`, for instruction_read(). */
+struct cursor instructions_at(const struct elf_file *file, uint64_t address, uint64_t size);
+
+/* The general registers that it reads and writes, a bit each. Slow, so meant for few instructions. */
+void instruction_registers(const struct instruction *instruction, unsigned *read, unsigned *written);
+
+static inline uint64_t instruction_end(const struct instruction *instruction)
+{
+	return instruction->address + instruction->length;
+}
+
+static inline bool instruction_is_call(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_CALL || instruction->flow == FLOW_CALL_INDIRECT;
+}
+
+static inline bool instruction_is_direct_branch(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_BRANCH || instruction->flow == FLOW_LOOP;
+}
+
+static inline bool instruction_is_padding(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_NOP || instruction->opcode == 0xcc;
+}
+
+static inline bool instruction_ends_flow(const struct instruction *instruction)
+{
+	return instruction->flow == FLOW_JUMP || instruction->flow == FLOW_JUMP_INDIRECT ||
+	       instruction->flow == FLOW_RETURN;
+}
+
+/* A jump to its own function's entry, just after the frame is given up, is a tail call and not a loop. */
+bool instruction_is_tail_call_after(const struct instruction *jump, const struct instruction *previous);

@@ -1,0 +1,30 @@
+/* Finds bytes of a module's code that can be overwritten. Whatever is handed out is claimed. */
+#pragma once
+
+#include "hook/arch/x86_64/detour.h"
+
+struct space {
+	struct survey *survey;
+	const struct elf_file *file;
+	struct placement *placement;
+};
+
+/* Whole instructions from `address` that cover some number of bytes. */
+struct window {
+	uint64_t address;
+	uint32_t length;
+	uint32_t cover; /* `length`, and any padding after it that the bytes reach into */
+	bool falls_through, ends_in_call;
+	bool has_targets; /* the unit's own branches lead into the overwritten bytes, other than the first */
+};
+
+/* NULL, or why the `needed` bytes at `address` in `unit` cannot be overwritten. Claims nothing. */
+const char *space_measure(const struct space *space, const struct unit *unit, uint64_t address, unsigned needed,
+			  struct window *window);
+
+bool space_is_free(const struct space *space, uint64_t address, uint64_t size);
+void space_claim(struct space *space, uint64_t address, uint64_t size);
+void space_release(struct space *space, uint64_t address, uint64_t size);
+
+/* Five bytes that an 8-bit displacement from `from` reaches, or 0. With `may_evict`, live code is moved for them. */
+uint64_t space_take_island(struct space *space, uint64_t from, bool may_evict);

@@ -1,0 +1,176 @@
+/* Decodes one unit from its first byte to its last. */
+#include "hook/arch/x86_64/frame_use.h"
+#include "hook/machine.h"
+
+enum { LOAD = 0x8b, LEA = 0x8d, TABLE_LIMIT = 1 << 16 };
+
+struct scan {
+	struct survey *survey;
+	const struct elf_file *file;
+	struct unit *unit;
+	reference_list *references;
+};
+
+static bool is_inside(const struct unit *unit, uint64_t address)
+{
+	return address - unit->address < unit->size;
+}
+
+static void refer(struct scan *scan, const struct instruction *step, enum reference_kind kind)
+{
+	uint32_t unit = (uint32_t)(scan->unit - scan->survey->map->units.items);
+
+	array_push(scan->references, (struct reference){ step->address, step->target, unit, kind, step->length });
+}
+
+/*
+ * Compilers keep an import's address in a register to call it in a loop. A thunk's address may stand in for it if,
+ * as far as a reading in order shows, nothing else is done with it.
+ */
+static bool is_only_called(unsigned name, struct cursor rest)
+{
+	enum { KEPT_BY_CALLS = 1 << RBX | 1 << RBP | 0xf000, LOOK_AHEAD = 1024 };
+	struct instruction step;
+	bool is_called = false;
+
+	for (unsigned seen = 0; instruction_read(&rest, &step); seen++) {
+		bool calls_it = (step.flow == FLOW_CALL_INDIRECT || step.flow == FLOW_JUMP_INDIRECT) && step.rm == name;
+		bool is_kept = KEPT_BY_CALLS >> name & 1;
+		unsigned read, written;
+
+		instruction_registers(&step, &read, &written);
+		if (seen == LOOK_AHEAD || (!calls_it && (read >> name & 1)))
+			return false;
+		is_called |= calls_it;
+		if (((written >> name & 1) && (step.opcode & ~7) != 0x58) || (!is_kept && step.flow > FLOW_NOP))
+			break;
+	}
+	return is_called;
+}
+
+static void note_slot_use(struct scan *scan, const struct instruction *step, const struct cursor *rest)
+{
+	const struct import *import = code_map_import_at(scan->survey->map, step->target);
+
+	if (import && step->flow == FLOW_CALL_INDIRECT)
+		refer(scan, step, REFERENCE_SLOT_CALL);
+	else if (import && step->flow == FLOW_JUMP_INDIRECT)
+		refer(scan, step, REFERENCE_SLOT_JUMP);
+	else if (import && !import->is_weak && step->is_wide && is_only_called(step->reg, *rest))
+		refer(scan, step, REFERENCE_SLOT_LOAD);
+}
+
+static void note_branch(struct scan *scan, const struct instruction *step, const struct instruction *previous)
+{
+	bool is_entry = step->target == scan->unit->address;
+
+	if (is_inside(scan->unit, step->target) && !(is_entry && instruction_is_tail_call_after(step, previous))) {
+		survey_mark(scan->survey, step->flow == FLOW_IMMOVABLE ? MARK_PINNED : MARK_TARGET, step->target);
+		return;
+	}
+
+	const struct unit *other = code_map_unit_at(scan->survey->map, step->target);
+	if (!other || other->address != step->target)
+		survey_mark(scan->survey, MARK_PINNED, step->target);
+	refer(scan, step, REFERENCE_JUMP);
+}
+
+/* The address that an instruction may be taking, or 0. Only a fixed-address program has absolute ones. */
+static uint64_t address_taken_by(const struct scan *scan, const struct instruction *step)
+{
+	if (step->field_size)
+		return step->opcode == LEA ? step->target : 0;
+	if (scan->file->header.e_type != ET_EXEC)
+		return 0;
+	return (uint64_t)(step->displacement > step->immediate ? step->displacement : step->immediate);
+}
+
+static void note_flow(struct scan *scan, const struct instruction *step, const struct instruction *previous,
+		      const struct cursor *rest)
+{
+	if (step->flow == FLOW_CALL) {
+		refer(scan, step, REFERENCE_CALL);
+		survey_mark(scan->survey, MARK_PINNED, step->target);
+	} else if (instruction_is_direct_branch(step) || (step->flow == FLOW_IMMOVABLE && step->field_size)) {
+		note_branch(scan, step, previous);
+	} else if (step->field_size && (step->opcode == LOAD || step->flow >= FLOW_JUMP_INDIRECT)) {
+		note_slot_use(scan, step, rest);
+	} else {
+		uint64_t taken = address_taken_by(scan, step);
+
+		if (step->field_size || is_inside(scan->unit, taken))
+			survey_mark(scan->survey, MARK_PINNED, taken);
+		scan->unit->has_computed_jump |= step->flow == FLOW_JUMP_INDIRECT;
+	}
+}
+
+/* Nothing says where a table ends, so it is read for as long as it leads to instructions of the unit or a cold part. */
+static void pin_table(struct scan *scan, const bool *starts, uint64_t table, size_t entry_size)
+{
+	struct cursor in = elf_file_at(scan->file, table);
+	const struct unit *unit = scan->unit;
+
+	for (size_t i = 0; i < TABLE_LIMIT && cursor_left(&in) >= entry_size; i++) {
+		uint64_t target = entry_size == 4 ? table + (uint64_t)(int32_t)cursor_u32(&in) : cursor_u64(&in);
+		const struct unit *other = is_inside(unit, target) ? unit : code_map_unit_at(scan->survey->map, target);
+
+		if (other == unit ? starts[target - unit->address] : other && (other->is_fragment || !other->has_symbol))
+			survey_mark(scan->survey, MARK_PINNED, target);
+		else if (target != unit->address + unit->size)
+			break;
+	}
+}
+
+static void pin_jump_tables(struct scan *scan)
+{
+	struct cursor code = instructions_at(scan->file, scan->unit->address, scan->unit->size);
+	AUTO_FREE bool *starts = memory_allocate(scan->unit->size, sizeof(bool));
+	ARRAY(uint64_t) tables = { 0 };
+	struct instruction step;
+
+	while (instruction_read(&code, &step)) {
+		uint64_t table = address_taken_by(scan, &step);
+
+		starts[step.address - scan->unit->address] = true;
+		if (table && table % 4 == 0 && (!tables.count || table != *array_last(&tables)))
+			array_push(&tables, table);
+	}
+	array_for_each(table, &tables) {
+		pin_table(scan, starts, *table, 4);
+		pin_table(scan, starts, *table, 8);
+	}
+	array_deinit(&tables);
+}
+
+static void mark_padding(struct scan *scan, uint64_t address)
+{
+	struct cursor code = instructions_at(scan->file, address, scan->unit->address + scan->unit->room - address);
+	struct instruction step;
+
+	while (instruction_read(&code, &step) && instruction_is_padding(&step))
+		for (; address < instruction_end(&step); address++)
+			survey_mark(scan->survey, MARK_PADDING, address);
+}
+
+void machine_survey_unit(struct survey *survey, struct unit *unit, reference_list *references)
+{
+	struct scan scan = { survey, survey->map->file, unit, references };
+	struct cursor code = instructions_at(scan.file, unit->address, unit->size);
+	struct instruction steps[2] = { 0 };
+	struct frame_use use;
+
+	frame_use_init(&use, survey->map, unit);
+	for (unsigned turn = 0; instruction_read(&code, &steps[turn]); turn ^= 1) {
+		note_flow(&scan, &steps[turn], &steps[!turn], &code);
+		if (unit->is_plt)
+			continue;
+		frame_use_step(&use, &steps[turn]);
+		if (instruction_ends_flow(&steps[turn]) && !cursor_left(&code))
+			mark_padding(&scan, instruction_end(&steps[turn]));
+		else if (instruction_ends_flow(&steps[!turn]) && instruction_is_padding(&steps[turn]))
+			mark_padding(&scan, steps[turn].address);
+	}
+	unit->is_irregular = cursor_left(&code);
+	if (unit->has_computed_jump && !unit->is_plt)
+		pin_jump_tables(&scan);
+}

@@ -1,0 +1,281 @@
+#include "hook/code_map.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "hook/machine.h"
+#include "symbols/debug_file.h"
+
+struct code_range {
+	uint64_t low, high;
+	bool is_plt;
+};
+
+typedef ARRAY(struct code_range) code_ranges;
+
+static int compare_leading_address(const void *left, const void *right)
+{
+	return COMPARE(*(const uint64_t *)left, *(const uint64_t *)right);
+}
+
+static void add_range(const struct elf_file *file, code_ranges *ranges, uint64_t address, uint64_t size, bool is_plt)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file, address);
+
+	if (segment && (segment->p_flags & PF_X) && size) {
+		size = MIN(MIN(size, segment->p_vaddr + segment->p_filesz - address), INT32_MAX);
+		array_push(ranges, (struct code_range){ address, address + size, is_plt });
+	}
+}
+
+/* The executable sections, or the segments of a file that has none. */
+static void find_code(const struct elf_file *file, code_ranges *ranges)
+{
+	GElf_Shdr header;
+
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(file, SHT_PROGBITS, section, &header));) {
+		const char *name = elf_file_section_name(file, &header);
+
+		if (header.sh_flags & SHF_EXECINSTR)
+			add_range(file, ranges, header.sh_addr, header.sh_size,
+				  text_starts_with(name, ".plt") || text_equal(name, ".iplt"));
+	}
+	if (!ranges->count) {
+		array_for_each(segment, &file->segments)
+			if (segment->p_type == PT_LOAD)
+				add_range(file, ranges, segment->p_vaddr, segment->p_filesz, false);
+	}
+	array_sort(ranges, compare_leading_address);
+}
+
+static void read_symbols(struct code_map *map, bool exports_only)
+{
+	if (exports_only || !symbol_table_add(&map->symbols, map->file, SHT_SYMTAB)) {
+		symbol_table_add(&map->symbols, map->file, SHT_DYNSYM);
+		if (!exports_only && (map->debug_file = debug_file_find(map->file)))
+			symbol_table_add(&map->symbols, map->debug_file, SHT_SYMTAB);
+	}
+	symbol_table_sort(&map->symbols);
+}
+
+static bool names_cold_part(const char *name)
+{
+	const char *suffix = strstr(name, ".cold");
+
+	return suffix && (suffix[5] == '\0' || suffix[5] == '.');
+}
+
+static struct unit *add_unit(struct code_map *map, uint64_t address, uint64_t size, const char *name)
+{
+	array_push(&map->units, (struct unit){ .address = address,
+					       .size = (uint32_t)MIN(size, INT32_MAX),
+					       .name = name,
+					       .frame = eh_frame_find(&map->frames, address),
+					       .known = known_function("") });
+	return array_last(&map->units);
+}
+
+/* Aliases add to the unit of the first name. */
+static void add_symbol(struct code_map *map, const struct symbol *symbol)
+{
+	struct unit *unit = map->units.count ? array_last(&map->units) : NULL;
+	const struct known_function *known = known_function(symbol->name);
+
+	if (!unit || unit->address != symbol->address)
+		unit = add_unit(map, symbol->address, 0, symbol->name);
+	unit->size = (uint32_t)MIN(MAX(unit->size, symbol->size), INT32_MAX);
+	if (!unit->size && unit->frame && unit->frame->address == unit->address)
+		unit->size = (uint32_t)MIN(unit->frame->size, INT32_MAX);
+	unit->has_symbol = true;
+	unit->is_fragment |= names_cold_part(symbol->name);
+	unit->obstacle = unit->obstacle ?: known_managed_code(symbol->name);
+	if (known->name || known->traits)
+		unit->known = symbol->is_resolver ? unit->known : known;
+}
+
+/* Patchable entries put padding before the function, inside its unwind entry. */
+static bool entry_has_symbol(const struct code_map *map, const struct frame_entry *entry, const struct symbol *next,
+			     uint64_t range_low)
+{
+	const struct unit *last = map->units.count ? array_last(&map->units) : NULL;
+
+	if (last && last->address >= range_low && entry->address < last->address + MAX(last->size, 1))
+		return true;
+	return next && next->address < entry->address + entry->size &&
+	       machine_is_padding(map->file, entry->address, next->address);
+}
+
+/* Merges the symbols and the unwind entries of one range, which are both in order. */
+static void add_units(struct code_map *map, const struct code_range *range)
+{
+	size_t symbol = range->low ? array_rank_by(&map->symbols.symbols, address, range->low - 1) : 0;
+	size_t entry = range->low ? array_rank_by(&map->frames.entries, address, range->low - 1) : 0;
+	size_t symbol_end = array_rank_by(&map->symbols.symbols, address, range->high - 1);
+	size_t entry_end = array_rank_by(&map->frames.entries, address, range->high - 1);
+
+	while (symbol < symbol_end || entry < entry_end) {
+		const struct symbol *next = symbol < symbol_end ? &map->symbols.symbols.items[symbol] : NULL;
+		const struct frame_entry *frame = entry < entry_end ? &map->frames.entries.items[entry] : NULL;
+
+		if (next && (!frame || next->address <= frame->address)) {
+			add_symbol(map, next);
+			symbol++;
+		} else if (frame) {
+			if (!entry_has_symbol(map, frame, next, range->low))
+				add_unit(map, frame->address, frame->size, NULL);
+			entry++;
+		}
+	}
+}
+
+static void finish_unit(struct code_map *map, struct unit *unit, uint64_t limit)
+{
+	unit->room = (uint32_t)(limit - unit->address);
+	unit->size = unit->size ? MIN(unit->size, unit->room) : unit->room;
+	if (!unit->name) {
+		AUTO_FREE char *name = string_format("%s+%#" PRIx64, path_base_name(map->file->path), unit->address);
+
+		unit->name = arena_string(&map->names, name);
+	}
+	if (unit->frame) {
+		struct frame_walk walk;
+
+		frame_walk_init(&walk, &map->frames, unit->frame);
+		unit->is_fragment |= !machine_rule_is_of_entry(frame_walk_to(&walk, unit->address)) ||
+				     walk.family->is_signal_frame;
+	}
+	unit->is_fragment |= unit->address == map->file->header.e_entry && elf_file_interpreter(map->file);
+}
+
+static void cut_into_units(struct code_map *map)
+{
+	code_ranges ranges = { 0 };
+	uint64_t done = 0;
+
+	find_code(map->file, &ranges);
+	array_for_each(range, &ranges) {
+		size_t first = map->units.count;
+
+		if (range->low < done)
+			continue;
+		done = range->high;
+		if (range->is_plt) {
+			struct unit *unit = add_unit(map, range->low, range->high - range->low, "[plt]");
+
+			unit->frame = NULL;
+			unit->is_plt = unit->is_fragment = true;
+		} else {
+			add_units(map, range);
+		}
+		for (size_t i = first; i < map->units.count; i++)
+			finish_unit(map, &map->units.items[i],
+				    i + 1 < map->units.count ? map->units.items[i + 1].address : range->high);
+	}
+	array_deinit(&ranges);
+}
+
+static void add_import(struct code_map *map, const GElf_Rela *relocation, size_t symbols_section)
+{
+	Elf_Scn *section = elf_getscn(map->file->elf, symbols_section);
+	GElf_Shdr header;
+	GElf_Sym symbol;
+
+	if (!gelf_getshdr(section, &header) ||
+	    !gelf_getsym(elf_getdata(section, NULL), (int)GELF_R_SYM(relocation->r_info), &symbol))
+		return;
+
+	const char *name = elf_strptr(map->file->elf, header.sh_link, symbol.st_name);
+	if (name && *name && GELF_ST_TYPE(symbol.st_info) != STT_OBJECT)
+		array_push(&map->imports, (struct import){ relocation->r_offset, name, known_function(name),
+							   GELF_ST_BIND(symbol.st_info) == STB_WEAK });
+}
+
+static void read_relocations(struct code_map *map)
+{
+	GElf_Shdr header;
+	GElf_Rela relocation;
+
+	for (Elf_Scn *section = NULL; (section = elf_file_next_section(map->file, SHT_RELA, section, &header));) {
+		Elf_Data *data = header.sh_flags & SHF_ALLOC ? elf_getdata(section, NULL) : NULL;
+
+		for (int i = 0; data && gelf_getrela(data, i, &relocation); i++) {
+			enum relocation_role role = machine_relocation_role(GELF_R_TYPE(relocation.r_info));
+
+			if (role == RELOCATION_IMPORT)
+				add_import(map, &relocation, header.sh_link);
+			else if (role == RELOCATION_POINTER)
+				array_push(&map->taken_addresses, (uint64_t)relocation.r_addend);
+		}
+	}
+	array_sort(&map->imports, compare_leading_address);
+}
+
+/* Go moves its stacks, which are small, and walks them by return address. Its C parts come with unwind entries. */
+static void rule_out_go(struct code_map *map)
+{
+	GElf_Shdr header;
+
+	if (!elf_file_section(map->file, ".go.buildinfo", &header) &&
+	    !elf_file_section(map->file, ".note.go.buildid", &header))
+		return;
+	array_for_each(unit, &map->units)
+		if (!unit->frame && !unit->is_plt)
+			unit->obstacle = "Go moves and walks its stacks";
+}
+
+static void name_main(struct code_map *map)
+{
+	struct unit *unit = code_map_unit_at(map, machine_find_main(map->file));
+
+	if (unit && !unit->has_symbol && elf_file_interpreter(map->file)) {
+		unit->name = "main";
+		unit->has_symbol = true;
+	}
+}
+
+void code_map_init(struct code_map *map, const struct elf_file *file, bool exports_only)
+{
+	*map = (struct code_map){ .file = file };
+	eh_frame_init(&map->frames, file);
+	read_symbols(map, exports_only);
+	cut_into_units(map);
+	if (exports_only)
+		return;
+	read_relocations(map);
+	rule_out_go(map);
+	name_main(map);
+}
+
+void code_map_deinit(struct code_map *map)
+{
+	elf_file_destroy(map->debug_file);
+	eh_frame_deinit(&map->frames);
+	symbol_table_deinit(&map->symbols);
+	array_deinit(&map->units);
+	array_deinit(&map->imports);
+	array_deinit(&map->taken_addresses);
+	arena_deinit(&map->names);
+}
+
+struct unit *code_map_unit_at(const struct code_map *map, uint64_t address)
+{
+	size_t rank = array_rank_by(&map->units, address, address);
+	struct unit *unit = rank ? &map->units.items[rank - 1] : NULL;
+
+	return unit && address - unit->address < unit->size ? unit : NULL;
+}
+
+struct unit *code_map_unit_named(const struct code_map *map, const char *name)
+{
+	array_for_each(symbol, &map->symbols.symbols)
+		if (text_equal(symbol->name, name))
+			return code_map_unit_at(map, symbol->address);
+	return NULL;
+}
+
+const struct import *code_map_import_at(const struct code_map *map, uint64_t slot)
+{
+	size_t rank = array_rank_by(&map->imports, slot, slot);
+
+	return rank && map->imports.items[rank - 1].slot == slot ? &map->imports.items[rank - 1] : NULL;
+}

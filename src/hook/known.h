@@ -1,0 +1,47 @@
+/* Functions that are treated specially because of their names. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "wire/plan.h"
+
+enum known_trait {
+	KNOWN_PLUMBING = 1, /* never shown as a call */
+	KNOWN_READS_RETURN = 2, /* acts on its return address */
+	KNOWN_SWITCHES_STACKS = 4,
+	KNOWN_KEEPS_STACK = 8, /* loads the stack pointer, but only to unwind */
+	KNOWN_PROFILING_HOOK = 16, /* what -pg calls */
+	KNOWN_INSTRUMENT_HOOK = 32, /* what -finstrument-functions calls */
+};
+
+/* The runtime's own interest in a function. */
+struct service {
+	enum { SERVICE_NONE, SERVICE_OBSERVE, SERVICE_STAND_IN } kind;
+	uint8_t which; /* enum wire_observation, or enum wire_routine */
+	uint8_t argument_count;
+	const char *companion; /* a function of the same module whose address the stand-in gets too */
+};
+
+struct known_function {
+	const char *name;
+	unsigned traits;
+	struct service service;
+	bool anywhere; /* the service applies outside the C library and the loader too */
+};
+
+/* Never NULL: an ordinary name has no traits and no service. */
+const struct known_function *known_function(const char *name);
+
+/* Whether it is hooked in the C library even when its calls are not wanted. */
+static inline bool known_needs_hook(const struct known_function *known)
+{
+	return known->service.kind || (known->traits & KNOWN_READS_RETURN);
+}
+
+/* Why code of this name must be left alone, or NULL. Its runtime looks up the return addresses on its stack. */
+const char *known_managed_code(const char *name);
+
+bool known_is_c_library(const char *module_name);
+bool known_is_loader(const char *module_name);
+bool known_holds_managed_code(const char *module_name);

@@ -1,0 +1,109 @@
+#include "hook/selection.h"
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+struct error *selection_add_rule(struct selection *selection, const char *text, enum pattern_syntax syntax, bool hooks)
+{
+	struct hook_rule rule = { .text = text, .hooks = hooks };
+
+	TRY(pattern_init(&rule.pattern, text, syntax));
+	array_push(&selection->rules, rule);
+	return NULL;
+}
+
+void selection_deinit(struct selection *selection)
+{
+	array_for_each(rule, &selection->rules)
+		pattern_deinit(&rule->pattern);
+	array_deinit(&selection->rules);
+}
+
+enum module_role module_role_of_library(const char *path)
+{
+	static const char *const folders[] = { "/lib/",	    "/lib32/",	   "/lib64/",	 "/usr/lib/",
+					       "/usr/lib32/", "/usr/lib64/", "/usr/libexec/" };
+	static const char *const runtimes[] = { "libstdc++.so", "libgcc_s.so", "libc++.so",  "libc++abi.so", "libunwind.so",
+						"libm.so",	"libasan.so",  "libtsan.so", "libubsan.so",  "libclang_rt." };
+	const char *name = path_base_name(path);
+
+	for (size_t i = 0; i < COUNT_OF(folders); i++)
+		if (text_starts_with(path, folders[i]))
+			return ROLE_SYSTEM_LIBRARY;
+	/* A toolchain in a folder of its own brings these along. */
+	for (size_t i = 0; i < COUNT_OF(runtimes); i++)
+		if (text_starts_with(name, runtimes[i]))
+			return ROLE_SYSTEM_LIBRARY;
+	return ROLE_OWN_LIBRARY;
+}
+
+static bool names_functions(const struct selection *selection)
+{
+	array_for_each(rule, &selection->rules)
+		if (rule->hooks)
+			return true;
+	return false;
+}
+
+/* A -P that names no module leaves the system's libraries alone. */
+static bool applies_to(const struct hook_rule *rule, const struct module_setting *module)
+{
+	if (rule->pattern.module)
+		return pattern_matches_module(&rule->pattern, module->name);
+	return module->role != ROLE_SYSTEM_LIBRARY || !rule->hooks;
+}
+
+bool selection_reaches(const struct selection *selection, const struct module_setting *module)
+{
+	array_for_each(rule, &selection->rules)
+		if (rule->hooks && applies_to(rule, module))
+			return true;
+	return module->role != ROLE_SYSTEM_LIBRARY && !names_functions(selection) &&
+	       (!selection->only_library_calls || module->program_is_instrumented);
+}
+
+/* A pattern may spell the symbol, or the name as it is shown. `name` caches the latter. */
+static bool matches(struct hook_rule *rule, const char *symbol, char **name)
+{
+	if (!rule->pattern.matches_all && !text_equal(rule->pattern.name, symbol)) {
+		*name = *name ?: demangle(symbol, DEMANGLE_SIMPLE);
+		if (!pattern_matches_name(&rule->pattern, *name))
+			return false;
+	}
+	return rule->has_matched = true;
+}
+
+bool selection_wants_function(struct selection *selection, const struct module_setting *module, const char *symbol,
+			      bool is_instrumented)
+{
+	AUTO_FREE char *name = NULL;
+	bool wanted = !names_functions(selection) &&
+		      (module->program_is_instrumented ? is_instrumented : !selection->only_library_calls);
+
+	array_for_each(rule, &selection->rules)
+		if (applies_to(rule, module) && matches(rule, symbol, &name))
+			wanted = rule->hooks;
+	return wanted;
+}
+
+bool selection_wants_imports(const struct selection *selection, const struct module_setting *module)
+{
+	if (selection->no_library_calls)
+		return false;
+	return module->role == ROLE_EXECUTABLE || selection->nested_library_calls ||
+	       (module->role == ROLE_OWN_LIBRARY && !module->program_is_instrumented &&
+		selection_reaches(selection, module));
+}
+
+bool selection_wants_import(struct selection *selection, const char *symbol, const char *defining_module)
+{
+	AUTO_FREE char *name = NULL;
+	bool wanted = true;
+
+	/* `-U .` before a few -P means "only these functions", and is not about library calls. */
+	array_for_each(rule, &selection->rules)
+		if (!rule->pattern.matches_all && pattern_matches_module(&rule->pattern, defining_module) &&
+		    matches(rule, symbol, &name))
+			wanted = rule->hooks;
+	return wanted;
+}

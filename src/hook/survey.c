@@ -1,0 +1,151 @@
+#include "hook/survey.h"
+
+#include "base/parallel.h"
+#include "hook/machine.h"
+
+/* A share is worth a thread's start. Decoding takes some 25 ns a byte. */
+enum { SHARE_SIZE = 32 << 10 };
+
+struct share {
+	size_t first, end; /* units */
+	reference_list references;
+};
+
+struct job {
+	struct survey *survey;
+	bool services_only;
+	ARRAY(struct share) shares;
+};
+
+static void pin(void *survey, uint64_t address)
+{
+	survey_mark(survey, MARK_PINNED, address);
+}
+
+static void survey_share(void *context, unsigned worker, size_t index)
+{
+	struct job *job = context;
+	struct share *share = &job->shares.items[index];
+	const struct code_map *map = job->survey->map;
+
+	(void)worker;
+	for (size_t i = share->first; i < share->end; i++) {
+		struct unit *unit = &map->units.items[i];
+
+		if (unit->obstacle || (job->services_only && !known_needs_hook(unit->known)))
+			continue;
+		machine_survey_unit(job->survey, unit, &share->references);
+		if (unit->frame)
+			frame_entry_visit_landing_pads(unit->frame, map->file, pin, job->survey);
+		unit->is_surveyed = true;
+	}
+}
+
+static void divide(struct job *job)
+{
+	const struct code_map *map = job->survey->map;
+	uint64_t size = 0;
+
+	array_push(&job->shares, (struct share){ 0 });
+	for (size_t i = 0; i < map->units.count; i++) {
+		if (size >= SHARE_SIZE && !job->services_only) {
+			array_push(&job->shares, (struct share){ .first = i });
+			size = 0;
+		}
+		size += map->units.items[i].size;
+		array_last(&job->shares)->end = i + 1;
+	}
+}
+
+/* Without a symbol, a cold part shows itself by never being called, and by sharing jumps with another unit's inside. */
+static void find_unnamed_fragments(struct survey *survey)
+{
+	struct code_map *map = survey->map;
+	AUTO_FREE bool *is_called = memory_allocate(map->units.count, sizeof(bool));
+
+	array_for_each(reference, &survey->references) {
+		struct unit *callee = reference->kind == REFERENCE_CALL ? survey_callee_of(survey, reference) : NULL;
+
+		if (callee)
+			is_called[callee - map->units.items] = true;
+	}
+	array_for_each(reference, &survey->references) {
+		struct unit *from = &map->units.items[reference->unit];
+		struct unit *to = reference->kind == REFERENCE_JUMP ? code_map_unit_at(map, reference->to) : NULL;
+
+		/* Linkers put cold parts before all other code. */
+		if (!to || to->is_plt || to->address == reference->to)
+			continue;
+		struct unit *cold = to < from ? to : from;
+		if (!cold->has_symbol && !is_called[cold - map->units.items] &&
+		    !survey_is_marked(survey, MARK_PINNED, cold->address))
+			cold->is_fragment = true;
+	}
+}
+
+static bool has_unnamed_units(const struct code_map *map)
+{
+	array_for_each(unit, &map->units)
+		if (!unit->has_symbol && !unit->is_fragment)
+			return true;
+	return false;
+}
+
+void survey_init(struct survey *survey, struct code_map *map, bool services_only)
+{
+	struct job job = { .survey = survey, .services_only = services_only };
+
+	*survey = (struct survey){ .map = map };
+	if (map->units.count) {
+		survey->low = map->units.items[0].address;
+		survey->size = MIN(array_last(&map->units)->address + array_last(&map->units)->room - survey->low, INT32_MAX);
+	}
+	for (size_t i = 0; i < MARKS; i++)
+		survey->marks[i] = memory_allocate(survey->size / 64 + 1, sizeof(uint64_t));
+	array_for_each(address, &map->taken_addresses)
+		pin(survey, *address);
+
+	divide(&job);
+	parallel_for(job.shares.count, survey_share, &job);
+	array_for_each(share, &job.shares) {
+		array_for_each(reference, &share->references)
+			array_push(&survey->references, *reference);
+		array_deinit(&share->references);
+	}
+	array_deinit(&job.shares);
+	if (!services_only && has_unnamed_units(map))
+		find_unnamed_fragments(survey);
+}
+
+void survey_deinit(struct survey *survey)
+{
+	for (size_t i = 0; i < MARKS; i++)
+		free(survey->marks[i]);
+	array_deinit(&survey->references);
+}
+
+struct unit *survey_callee_of(const struct survey *survey, const struct reference *reference)
+{
+	struct unit *unit = reference->kind <= REFERENCE_JUMP ? code_map_unit_at(survey->map, reference->to) : NULL;
+
+	return unit && unit->address == reference->to && !unit->is_plt ? unit : NULL;
+}
+
+const struct import *survey_import_of(const struct survey *survey, const struct reference *reference)
+{
+	/* A PLT entry is at most this long before its jump. */
+	enum { ENTRY_SIZE = 16 };
+
+	if (reference->kind > REFERENCE_JUMP)
+		return code_map_import_at(survey->map, reference->to);
+
+	const struct unit *unit = code_map_unit_at(survey->map, reference->to);
+	size_t next = unit && unit->is_plt ? array_rank_by(&survey->references, from, reference->to - 1) : SIZE_MAX;
+	if (next >= survey->references.count)
+		return NULL;
+
+	const struct reference *jump = &survey->references.items[next];
+	return jump->kind == REFERENCE_SLOT_JUMP && jump->from - reference->to < ENTRY_SIZE ?
+		       code_map_import_at(survey->map, jump->to) :
+		       NULL;
+}

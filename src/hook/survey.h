@@ -1,0 +1,69 @@
+/* What decoding a module's code shows: where control can arrive, and who refers to whom. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "hook/code_map.h"
+
+enum reference_kind {
+	REFERENCE_CALL,
+	REFERENCE_JUMP, /* to another unit */
+	REFERENCE_SLOT_CALL, /* through an import's slot, which is `to` */
+	REFERENCE_SLOT_JUMP,
+	REFERENCE_SLOT_LOAD, /* into a register that is then only called */
+};
+
+struct reference {
+	uint64_t from, to;
+	uint32_t unit; /* that holds `from` */
+	uint8_t kind, length;
+};
+
+/* What is known of each byte of code. Any thread may add a mark. */
+enum mark {
+	MARK_TARGET, /* of a direct branch within its own unit, which can be sent elsewhere */
+	MARK_PINNED, /* control arrives here in a way that cannot be changed */
+	MARK_PADDING, /* follows a jump or a return, so it never runs unless something leads into it */
+	MARK_CLAIMED, /* a hook has moved or changed it */
+	MARKS
+};
+
+struct survey {
+	struct code_map *map;
+	uint64_t low, size; /* of the code that the marks cover */
+	_Atomic uint64_t *marks[MARKS];
+	ARRAY(struct reference) references; /* in the order of `from` */
+};
+
+/* Decodes all units, on every core; or with `services_only`, those that the runtime has an interest in. */
+void survey_init(struct survey *survey, struct code_map *map, bool services_only);
+void survey_deinit(struct survey *survey);
+
+/* The import that `reference` calls or jumps to, through its slot or through the PLT; or NULL. */
+const struct import *survey_import_of(const struct survey *survey, const struct reference *reference);
+/* The unit whose first instruction it goes to, or NULL. */
+struct unit *survey_callee_of(const struct survey *survey, const struct reference *reference);
+
+static inline void survey_mark(struct survey *survey, enum mark mark, uint64_t address)
+{
+	uint64_t at = address - survey->low;
+
+	if (at < survey->size)
+		atomic_fetch_or_explicit(&survey->marks[mark][at / 64], UINT64_C(1) << at % 64, memory_order_relaxed);
+}
+
+static inline void survey_unmark(struct survey *survey, enum mark mark, uint64_t address)
+{
+	uint64_t at = address - survey->low;
+
+	if (at < survey->size)
+		survey->marks[mark][at / 64] &= ~(UINT64_C(1) << at % 64);
+}
+
+static inline bool survey_is_marked(const struct survey *survey, enum mark mark, uint64_t address)
+{
+	uint64_t at = address - survey->low;
+
+	return at < survey->size &&
+	       (atomic_load_explicit(&survey->marks[mark][at / 64], memory_order_relaxed) >> at % 64 & 1);
+}

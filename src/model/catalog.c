@@ -1,0 +1,68 @@
+#include "model/catalog.h"
+
+#include "base/text.h"
+
+struct catalog *catalog_create(void)
+{
+	struct catalog *catalog = NEW(struct catalog);
+
+	pthread_mutex_init(&catalog->adding, NULL);
+	catalog_add_module(catalog, &(struct module){ .path = "[unknown]" });
+	catalog_add_function(catalog, &(struct function){ .name = "[unknown]" });
+	catalog_add_task(catalog, &(struct task){ .name = "[unknown]" });
+	return catalog;
+}
+
+void catalog_destroy(struct catalog *catalog)
+{
+	if (!catalog)
+		return;
+	table_deinit(&catalog->modules);
+	table_deinit(&catalog->functions);
+	table_deinit(&catalog->tasks);
+	arena_deinit(&catalog->strings);
+	pthread_mutex_destroy(&catalog->adding);
+	free(catalog);
+}
+
+const char *catalog_keep_string(struct catalog *catalog, const char *text)
+{
+	pthread_mutex_lock(&catalog->adding);
+	const char *copy = arena_string(&catalog->strings, text);
+	pthread_mutex_unlock(&catalog->adding);
+	return copy;
+}
+
+static uint32_t add(struct catalog *catalog, struct table *table, atomic_uint *count, const void *entry, size_t size)
+{
+	pthread_mutex_lock(&catalog->adding);
+	uint32_t number = *count;
+	if (number < TABLE_CAPACITY) {
+		memcpy(table_item(table, number, size), entry, size);
+		*count = number + 1;
+	}
+	pthread_mutex_unlock(&catalog->adding);
+	return number < TABLE_CAPACITY ? number : 0;
+}
+
+uint32_t catalog_add_module(struct catalog *catalog, const struct module *module)
+{
+	struct module kept = *module;
+
+	kept.path = catalog_keep_string(catalog, module->path);
+	kept.name = module->name ? catalog_keep_string(catalog, module->name) : path_base_name(kept.path);
+	return add(catalog, &catalog->modules, &catalog->module_count, &kept, sizeof(kept));
+}
+
+uint32_t catalog_add_function(struct catalog *catalog, const struct function *function)
+{
+	struct function kept = *function;
+
+	kept.name = catalog_keep_string(catalog, function->name);
+	return add(catalog, &catalog->functions, &catalog->function_count, &kept, sizeof(kept));
+}
+
+uint32_t catalog_add_task(struct catalog *catalog, const struct task *task)
+{
+	return add(catalog, &catalog->tasks, &catalog->task_count, task, sizeof(*task));
+}

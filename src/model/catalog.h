@@ -1,0 +1,79 @@
+/*
+ * The modules, functions and tasks that events name by number. Number 0 of each stands for "unknown".
+ * Entries never move, and one thread may add while others read, so a source can name code as it decodes.
+ */
+#pragma once
+
+#include <pthread.h>
+#include <stdbool.h>
+
+#include "base/arena.h"
+#include "base/table.h"
+
+enum { BUILD_ID_LIMIT = 32, TASK_NAME_SIZE = 16 };
+
+struct build_id {
+	uint8_t size;
+	uint8_t bytes[BUILD_ID_LIMIT];
+};
+
+struct module {
+	const char *path;
+	const char *name; /* the base name; set by the catalog when NULL */
+	struct build_id build_id;
+};
+
+struct function {
+	const char *name; /* as the symbol table spells it */
+	uint64_t address; /* as the module's file gives it */
+	uint32_t size;
+	uint32_t module;
+	bool is_import; /* seen from its callers' side, as a library call */
+};
+
+/* One thread for as long as it runs one program. An exec, or a reused thread ID, makes another task. */
+struct task {
+	int32_t pid, tid;
+	uint32_t parent; /* the task that forked or became this one, where that is known */
+	uint32_t executable; /* a module */
+	uint64_t begin, end; /* `end` is 0 if it was not seen */
+	char name[TASK_NAME_SIZE];
+};
+
+struct catalog {
+	struct table modules, functions, tasks;
+	atomic_uint module_count, function_count, task_count;
+	struct arena strings;
+	pthread_mutex_t adding;
+};
+
+struct catalog *catalog_create(void);
+void catalog_destroy(struct catalog *catalog);
+
+/* Each copies its entry, strings included, and returns its number: 0 once there are TABLE_CAPACITY of them. */
+uint32_t catalog_add_module(struct catalog *catalog, const struct module *module);
+uint32_t catalog_add_function(struct catalog *catalog, const struct function *function);
+uint32_t catalog_add_task(struct catalog *catalog, const struct task *task);
+
+/* A copy that lives as long as the catalog. */
+const char *catalog_keep_string(struct catalog *catalog, const char *text);
+
+static inline struct module *catalog_module(struct catalog *catalog, uint32_t number)
+{
+	return table_item(&catalog->modules, number, sizeof(struct module));
+}
+
+static inline struct function *catalog_function(struct catalog *catalog, uint32_t number)
+{
+	return table_item(&catalog->functions, number, sizeof(struct function));
+}
+
+static inline struct task *catalog_task(struct catalog *catalog, uint32_t number)
+{
+	return table_item(&catalog->tasks, number, sizeof(struct task));
+}
+
+static inline const char *catalog_module_name_of(struct catalog *catalog, uint32_t function)
+{
+	return catalog_module(catalog, catalog_function(catalog, function)->module)->name;
+}

@@ -1,0 +1,20 @@
+#include "model/event.h"
+
+#include <string.h>
+
+#include "base/arena.h"
+
+const struct payload *payload_create(struct arena *arena, const void *bytes, size_t size)
+{
+	struct payload *payload = arena_allocate(arena, sizeof(*payload) + size);
+
+	payload->size = size;
+	if (size)
+		memcpy(payload->bytes, bytes, size);
+	return payload;
+}
+
+const struct payload *payload_of_text(struct arena *arena, const char *text)
+{
+	return payload_create(arena, text, strlen(text) + 1);
+}

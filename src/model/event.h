@@ -1,0 +1,87 @@
+/* The one event type that every source yields and every view reads. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+/* Each kind says what `value` holds. */
+enum event_kind {
+	EVENT_ENTER, /* how long the call had run before, if it is partial; else 0 */
+	EVENT_EXIT, /* how long the call has run in all */
+	EVENT_SAMPLE, /* its weight, which is never added to a time. The payload is a struct sample_payload */
+	EVENT_BRANCH, /* the address that it left. The payload is a struct branch_payload */
+	EVENT_STACK, /* the thread moves to the coroutine stack of this number, or with 0 back to its own */
+	EVENT_STALL, /* how long the thread has just waited for the recorder */
+	EVENT_GAP, /* how many events were lost here, or 0 if that is unknown. The payload is text: the cause */
+	EVENT_KINDS
+};
+
+/* Flags of enter and exit events. The native file stores these numbers. */
+enum event_flag {
+	EVENT_TAIL = 1, /* enter: reached by a jump, so the caller ends when this call does */
+	EVENT_ROOT = 2, /* enter: the outermost call of a coroutine, whose depths start again at 0 */
+	EVENT_PAUSED = 4, /* the call comes to this thread already begun, or leaves it unended: a coroutine, a fork */
+	EVENT_CARRIED = 8, /* the call is open at this edge of the segment */
+	EVENT_UNWOUND = 16, /* exit: left without returning, as by an exception or longjmp */
+	EVENT_UNFINISHED = 32, /* exit: the thread or the recording ended first */
+	EVENT_ESTIMATED = 64, /* exit: the return was not seen, and came at this time at the latest */
+
+	/* An enter with one of these is not a new call, and an exit with one is not the end of a call. */
+	EVENT_PARTIAL = EVENT_PAUSED | EVENT_CARRIED,
+};
+
+enum {
+	CPU_UNKNOWN = UINT16_MAX,
+	/* No source has more calls open in one thread. */
+	DEPTH_LIMIT = 1 << 21,
+};
+
+/* What does not fit in an event. It holds no pointer into its reader, so copying `size` bytes keeps it. */
+struct payload {
+	uint64_t size;
+	char bytes[];
+};
+
+struct sample_frame {
+	uint64_t address;
+	uint32_t function;
+};
+
+struct sample_payload {
+	uint32_t counter; /* which of the recording's sampled events */
+	uint32_t count;
+	struct sample_frame frames[]; /* innermost first */
+};
+
+struct branch_payload {
+	uint64_t target;
+	const char *type; /* a literal: "call", "return", ... */
+};
+
+struct event {
+	uint64_t time;
+	uint64_t value;
+	const struct payload *payload; /* or NULL */
+	uint32_t task; /* in the catalog */
+	uint32_t function; /* in the catalog */
+	uint32_t depth; /* of the call; for other kinds, the depth that a call made now would have */
+	uint16_t cpu;
+	uint8_t kind;
+	uint8_t flags;
+};
+
+static inline bool event_is_call(const struct event *event)
+{
+	return event->kind <= EVENT_EXIT;
+}
+
+struct arena;
+
+const struct payload *payload_create(struct arena *arena, const void *bytes, size_t size);
+const struct payload *payload_of_text(struct arena *arena, const char *text);
+
+/* Takes events a batch at a time. They and their payloads are the caller's again on return. */
+struct event_sink {
+	void (*take)(struct event_sink *sink, const struct event *events, size_t count);
+};

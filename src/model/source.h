@@ -1,0 +1,102 @@
+/*
+ * A recording of any format, as the views see it: a catalog, a summary, and streams of events.
+ *
+ * A stream is in time order, and its enter and exit events all belong to one task. It is cut into segments that
+ * decode on their own, which is what lets a view seek and use every core. Within a segment, enters and exits always
+ * balance: calls that are open at its start or its end appear there with EVENT_CARRIED. A segment that cannot be
+ * read yields a gap, never an error.
+ */
+#pragma once
+
+#include "base/array.h"
+#include "base/error.h"
+#include "model/catalog.h"
+#include "model/event.h"
+
+struct segment {
+	uint64_t begin, end; /* no event lies outside these times */
+	uint32_t stream;
+	uint64_t locator; /* the format's own */
+};
+
+enum fact_section { FACT_SYSTEM, FACT_PROCESS, FACT_RECORDING, FACT_SECTIONS };
+
+/* A line of `info`. */
+struct fact {
+	enum fact_section section;
+	const char *label, *value;
+};
+
+struct skipped_hook {
+	const char *function, *reason;
+	uint32_t module;
+};
+
+/* What is known without reading the events. Its strings belong to the catalog. */
+struct summary {
+	bool complete;
+	uint64_t calls, samples, lost;
+	uint64_t functions_found, functions_hooked;
+	ARRAY(struct skipped_hook) skipped;
+	ARRAY(struct fact) facts;
+};
+
+/* One thread's place in a source. A format embeds this in its own reader. */
+struct reader {
+	struct source *source;
+};
+
+struct source_operations {
+	const char *format;
+	struct reader *(*create_reader)(struct source *source);
+	void (*destroy_reader)(struct reader *reader);
+	void (*start)(struct reader *reader, const struct segment *segment);
+	size_t (*read)(struct reader *reader, struct event *events, size_t capacity);
+	/* Frees the format's own state, and the source itself. */
+	void (*destroy)(struct source *source);
+};
+
+/* A format embeds this in its own source. */
+struct source {
+	const struct source_operations *operations;
+	struct catalog *catalog;
+	struct summary summary;
+	ARRAY(struct segment) segments; /* by stream, then by time */
+	struct notices *notices;
+};
+
+/* A batch of this many events stays in the first-level cache. */
+enum { EVENT_BATCH = 256 };
+
+void source_init(struct source *source, const struct source_operations *operations, struct notices *notices);
+void source_destroy(struct source *source);
+
+/* Sets a fact, in place of an earlier one with the same label. */
+void source_set_fact(struct source *source, enum fact_section section, const char *label, const char *value);
+
+/* The segment of the same stream that follows `segment`, or NULL. */
+const struct segment *source_next_segment(const struct source *source, const struct segment *segment);
+/* The first segment, of the stream that `first` begins, that reaches `time`; or NULL. */
+const struct segment *source_seek(const struct source *source, const struct segment *first, uint64_t time);
+
+static inline struct reader *reader_create(struct source *source)
+{
+	return source->operations->create_reader(source);
+}
+
+static inline void reader_destroy(struct reader *reader)
+{
+	if (reader)
+		reader->source->operations->destroy_reader(reader);
+}
+
+static inline void reader_start(struct reader *reader, const struct segment *segment)
+{
+	reader->source->operations->start(reader, segment);
+}
+
+/* Up to `capacity` events, or 0 at the segment's end. Their payloads last until the next call. */
+static inline size_t reader_read(struct reader *reader, struct event *events, size_t capacity)
+{
+	return reader->source->operations->read(reader, events, capacity);
+}

@@ -1,0 +1,153 @@
+#include "record/child.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/array.h"
+#include "base/clock.h"
+#include "base/file.h"
+
+/* A signal sent to the whole group has reached the child too, so it gets this long to act on that first. */
+#define FORWARDING_DELAY (250 * MILLISECOND)
+
+static const int handled[] = { SIGCHLD, SIGINT, SIGQUIT, SIGTERM, SIGHUP, SIGPIPE, SIGXFSZ };
+static struct sigaction earlier_actions[COUNT_OF(handled)];
+
+static _Atomic uint32_t *_Atomic doorbell;
+static atomic_int signal_to_forward;
+static atomic_bool stop_requested;
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	(void)context;
+	if (signal == SIGPIPE || signal == SIGXFSZ)
+		return;
+	if (signal != SIGCHLD) {
+		stop_requested = true;
+		/* The terminal sends its signals to the child by itself. */
+		if (info->si_code != SI_KERNEL)
+			signal_to_forward = signal;
+	}
+	if (doorbell)
+		++*doorbell;
+}
+
+static void take_signals(void)
+{
+	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_NOCLDSTOP | SA_RESTART };
+
+	for (size_t i = 0; i < COUNT_OF(handled); i++) {
+		sigaction(handled[i], NULL, &earlier_actions[i]);
+		if (handled[i] == SIGCHLD || earlier_actions[i].sa_handler != SIG_IGN)
+			sigaction(handled[i], &action, NULL);
+	}
+}
+
+static void restore_signals(void)
+{
+	for (size_t i = 0; i < COUNT_OF(handled); i++)
+		sigaction(handled[i], &earlier_actions[i], NULL);
+}
+
+static char **build_environment(char *const *added)
+{
+	ARRAY(char *) list = { 0 };
+
+	for (char **variable = environ; variable && *variable; variable++)
+		array_push(&list, *variable);
+	for (; added && *added; added++)
+		array_push(&list, *added);
+	array_push(&list, NULL);
+	return list.items;
+}
+
+_Noreturn static void become_program(const struct child_request *request, char **environment, const sigset_t *mask,
+				     int report)
+{
+	restore_signals();
+	sigprocmask(SIG_SETMASK, mask, NULL);
+	if (request->output_to_error)
+		dup2(STDERR_FILENO, STDOUT_FILENO);
+	execve(request->path, request->arguments, environment);
+
+	int cause = errno;
+	file_write(report, &cause, sizeof(cause));
+	_exit(127);
+}
+
+/* We hold a descriptor for each traced process. */
+static void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+}
+
+struct error *child_start(struct child *child, const struct child_request *request)
+{
+	AUTO_FREE char **environment = build_environment(request->added_environment);
+	sigset_t all, mask;
+	int report[2], cause = 0;
+
+	if (pipe2(report, O_CLOEXEC))
+		return error_new("cannot start %s: %m", request->path);
+	sigfillset(&all);
+	sigprocmask(SIG_SETMASK, &all, &mask);
+	take_signals();
+	*child = (struct child){ .pid = fork() };
+	if (child->pid == 0)
+		become_program(request, environment, &mask, report[1]);
+	if (child->pid < 0)
+		cause = errno;
+	doorbell = request->doorbell;
+	close(report[1]);
+	if (child->pid > 0 && read(report[0], &cause, sizeof(cause)) > 0)
+		waitpid(child->pid, NULL, 0);
+	close(report[0]);
+	sigprocmask(SIG_SETMASK, &mask, NULL);
+
+	if (!cause) {
+		raise_descriptor_limit();
+		return NULL;
+	}
+	child_finish();
+	return error_of_kind(child->pid < 0 ? ERROR_FAILURE : cause == ENOENT ? ERROR_PROGRAM_MISSING : ERROR_PROGRAM_NOT_RUNNABLE,
+			     "cannot run %s: %s", request->path, strerror(cause));
+}
+
+bool child_poll(struct child *child)
+{
+	if (child->has_ended)
+		return false;
+	if (wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == child->pid)
+		return child->has_ended = true;
+	if (signal_to_forward && !child->forward_at)
+		child->forward_at = clock_now() + FORWARDING_DELAY;
+	if (child->forward_at && clock_now() >= child->forward_at) {
+		kill(child->pid, atomic_exchange(&signal_to_forward, 0));
+		child->forward_at = 0;
+	}
+	return false;
+}
+
+bool child_is_stop_requested(const struct child *child)
+{
+	return child->has_ended && stop_requested;
+}
+
+void child_finish(void)
+{
+	doorbell = NULL;
+	restore_signals();
+	stop_requested = false;
+	signal_to_forward = 0;
+}
+
+int exit_status_of(int wait_status)
+{
+	return WIFSIGNALED(wait_status) ? 128 + WTERMSIG(wait_status) : WEXITSTATUS(wait_status);
+}

@@ -1,0 +1,37 @@
+/* The process that a recording starts, and the signals that come to us while it runs. There is one at a time. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/resource.h>
+
+#include "base/error.h"
+
+struct child_request {
+	const char *path;
+	char *const *arguments;
+	char *const *added_environment; /* goes after ours; may be NULL */
+	bool output_to_error;
+	_Atomic uint32_t *doorbell; /* is incremented by each signal that concerns the child; may be NULL */
+};
+
+struct child {
+	pid_t pid;
+	bool has_ended;
+	int wait_status;
+	struct rusage usage;
+	uint64_t forward_at; /* when a signal that we got is passed on, or 0 */
+};
+
+/* The child starts with the signal actions, the mask and the limits that we were started with. */
+struct error *child_start(struct child *child, const struct child_request *request) MUST_CHECK;
+/* Passes on a signal that was meant for the child, and reaps it. Returns true once: when it has ended. */
+bool child_poll(struct child *child);
+/* Whether the user has asked us to stop, and the child is not there to decide. */
+bool child_is_stop_requested(const struct child *child);
+/* Gives the signals back their actions. */
+void child_finish(void);
+
+/* As a shell reports it. */
+int exit_status_of(int wait_status);

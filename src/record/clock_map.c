@@ -1,0 +1,79 @@
+#include "record/clock_map.h"
+
+#include "base/clock.h"
+#include "record/counter.h"
+
+enum { READING_TRIES = 5, PIECES_KEPT = 4096 };
+#define LONGEST_FORECAST (100 * MILLISECOND)
+
+/* Of several tries, the one that was least interrupted. */
+static struct clock_reading take_reading(const struct clock_map *map)
+{
+	struct clock_reading best = { .nanoseconds = clock_read(map->clock) };
+	uint64_t narrowest = UINT64_MAX;
+
+	best.ticks = best.nanoseconds;
+	for (int i = 0; map->uses_counter && i < READING_TRIES; i++) {
+		uint64_t before = counter_read(), nanoseconds = clock_read(map->clock), width = counter_read() - before;
+
+		if (width < narrowest) {
+			narrowest = width;
+			best = (struct clock_reading){ before + width / 2, nanoseconds };
+		}
+	}
+	return best;
+}
+
+void clock_map_init(struct clock_map *map, clockid_t clock, bool uses_counter)
+{
+	*map = (struct clock_map){ .clock = clock, .uses_counter = uses_counter };
+	map->first = map->last = take_reading(map);
+	array_push(&map->pieces, (struct clock_piece){ .start = map->first.ticks, .base = map->first.nanoseconds });
+}
+
+void clock_map_deinit(struct clock_map *map)
+{
+	array_deinit(&map->pieces);
+}
+
+static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
+{
+	return over ? (uint64_t)((unsigned __int128)value * times / over) : 0;
+}
+
+/* The forecast reaches no further ahead than the readings reach back, so it is about as exact as they are. */
+static void add_piece(struct clock_map *map)
+{
+	const struct clock_piece *last = array_last(&map->pieces);
+	struct clock_reading now = take_reading(map);
+	uint64_t ahead = MIN(now.nanoseconds - map->first.nanoseconds, LONGEST_FORECAST);
+	uint64_t end = now.ticks + scale(ahead, now.ticks - map->last.ticks, now.nanoseconds - map->last.nanoseconds);
+	struct clock_piece piece = { .start = last->start + last->length, .base = clock_piece_time(last, last->length) };
+
+	piece.length = MAX(end, piece.start + 1) - piece.start;
+	piece.rate = scale(MAX(now.nanoseconds + ahead, piece.base) - piece.base, UINT64_C(1) << 32, piece.length);
+	map->last = now;
+	if (map->pieces.count == PIECES_KEPT)
+		array_remove(&map->pieces, 0);
+	array_push(&map->pieces, piece);
+}
+
+/* The stamp's missing bits are those of the present. One from the future, which no sound program writes, is now. */
+static uint64_t widen(const struct clock_map *map, uint64_t stamp)
+{
+	uint64_t now = map->uses_counter ? counter_read() : clock_read(map->clock), age = (now - stamp) & WIRE_TIME_MASK;
+
+	return age > WIRE_TIME_MASK / 2 ? now : now - MIN(age, now);
+}
+
+uint64_t clock_map_time(struct clock_map *map, struct clock_piece *piece, uint64_t stamp)
+{
+	if (clock_piece_offset(piece, stamp) < piece->length)
+		return clock_piece_time(piece, clock_piece_offset(piece, stamp));
+
+	uint64_t ticks = MAX(widen(map, stamp), map->pieces.items[0].start);
+	if (ticks >= array_last(&map->pieces)->start + array_last(&map->pieces)->length)
+		add_piece(map);
+	*piece = map->pieces.items[MAX(array_rank_by(&map->pieces, start, ticks), 1) - 1];
+	return clock_piece_time(piece, MIN(ticks - piece->start, piece->length));
+}

@@ -1,0 +1,45 @@
+/*
+ * Turns the runtime's timestamps into nanoseconds of a kernel clock. The map is one continuous, rising line for all
+ * threads, made of straight pieces. Each piece aims at where a fresh reading says that the clock is heading.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <time.h>
+
+#include "base/array.h"
+#include "wire/log.h"
+
+struct clock_piece {
+	uint64_t start, length; /* in ticks */
+	uint64_t base; /* nanoseconds at `start` */
+	uint64_t rate; /* nanoseconds a tick, times 2^32 */
+};
+
+struct clock_reading {
+	uint64_t ticks, nanoseconds;
+};
+
+struct clock_map {
+	clockid_t clock;
+	bool uses_counter; /* otherwise ticks are the clock's own nanoseconds */
+	struct clock_reading first, last;
+	ARRAY(struct clock_piece) pieces;
+};
+
+void clock_map_init(struct clock_map *map, clockid_t clock, bool uses_counter);
+void clock_map_deinit(struct clock_map *map);
+
+/* The time of a slot's 48-bit stamp. `piece` is the caller's cache, which starts zeroed. */
+uint64_t clock_map_time(struct clock_map *map, struct clock_piece *piece, uint64_t stamp);
+
+/* The stamp is in the piece if this is below its length. */
+static inline uint64_t clock_piece_offset(const struct clock_piece *piece, uint64_t stamp)
+{
+	return (stamp - piece->start) & WIRE_TIME_MASK;
+}
+
+static inline uint64_t clock_piece_time(const struct clock_piece *piece, uint64_t offset)
+{
+	return piece->base + (uint64_t)((unsigned __int128)offset * piece->rate >> 32);
+}

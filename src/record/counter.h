@@ -1,0 +1,9 @@
+/* The processor's cycle counter, which the runtime stamps events with. Each folder of arch/ implements it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Whether it runs at one rate and agrees across processors. */
+bool counter_is_trusted(void);
+uint64_t counter_read(void);

@@ -1,0 +1,233 @@
+/* What each kind of slot means for the open calls. */
+#include "record/nesting_parts.h"
+
+enum { RETURN_ADDRESS_SIZE = sizeof(uint64_t) };
+
+void nesting_read_plain(struct nesting *nesting, struct slots *slots, const struct clock_piece *cached, uint64_t until)
+{
+	struct nesting_context *context = nesting->context;
+
+	if (context->owner != nesting || context->count >= EVENT_BATCH)
+		nesting_flush(context);
+	context->owner = nesting;
+	if (nesting->frames.count + EVENT_BATCH > DEPTH_LIMIT)
+		return;
+	array_reserve(&nesting->frames, nesting->frames.count + EVENT_BATCH);
+
+	const struct clock_piece piece = *cached;
+	const struct wire_slot *slot = slots->next, *const end = slots->end;
+	const struct frame *const base = nesting->frames.items + nesting->base;
+	const uint32_t task = nesting->task, function_count = (uint32_t)context->planner->traits.count;
+	struct event *restrict event = context->events + context->count, *const full = context->events + EVENT_BATCH;
+	struct frame *restrict top = top_frame(nesting);
+	uint64_t time = nesting->time;
+
+	for (; slot < end && event < full; slot++) {
+		uint64_t offset = clock_piece_offset(&piece, slot->low), now = clock_piece_time(&piece, offset);
+		uint64_t stack = wire_slot_stack(*slot);
+		uint32_t tag = wire_slot_tag(*slot), kind = wire_tag_kind(tag), function = tag >> WIRE_FUNCTION_SHIFT;
+
+		if (offset >= piece.length || now < time || now > until)
+			break;
+		if (kind == WIRE_EXIT) {
+			if (top->stack != stack || top->site != (tag & WIRE_SITE_MASK))
+				break;
+			do
+				*event++ = (struct event){ now, now - top->start, NULL, task, top->function,
+							   (uint32_t)(top - base), CPU_UNKNOWN, EVENT_EXIT, 0 };
+			while (top--->tail_length);
+		} else {
+			bool is_tail = kind == WIRE_TAIL && top->stack == stack && top->site <= WIRE_SITE_MASK &&
+				       top->tail_length + 1 < TAIL_LIMIT;
+
+			if (function >= function_count || !(is_tail || (kind == WIRE_ENTER && top->stack - stack - 1 < NEAR)))
+				break;
+			top[1].stack = stack;
+			top[1].start = now;
+			top[1].function = function;
+			top[1].site = is_tail ? top->site : tag & WIRE_SITE_MASK;
+			top[1].tail_length = is_tail ? top->tail_length + 1 : 0;
+			top++;
+			*event++ = (struct event){ now, 0, NULL, task, function, (uint32_t)(top - base), CPU_UNKNOWN,
+						   EVENT_ENTER, is_tail };
+		}
+		time = now;
+	}
+	nesting->frames.count = (size_t)(top - nesting->frames.items) + 1;
+	nesting->time = time;
+	context->count = (size_t)(event - context->events);
+	slots->next = slot;
+}
+
+/* Ends the calls of the present stack that lie at or below `stack`. */
+static void unwind_through(struct nesting *nesting, uint64_t stack)
+{
+	size_t first = first_frame(nesting);
+
+	unwind_to(nesting, first + frames_above(nesting->frames.items + first, nesting->frames.count - first, stack));
+}
+
+static void leave_coroutine_if_done(struct nesting *nesting)
+{
+	if (nesting->frames.count == nesting->base)
+		leave_coroutine(nesting);
+}
+
+/* Moves to the stack of a new call, and ends the calls that cannot be its callers: those at or below `ended`. */
+static uint16_t prepare_for_call(struct nesting *nesting, uint64_t stack, uint64_t ended)
+{
+	bool is_in_signal_stack = move_to_address(nesting, stack, true) == ARRIVAL_IN_HANDLER;
+
+	if (!is_in_signal_stack || is_in_handler(nesting))
+		unwind_through(nesting, ended);
+	if (nesting->coroutine && nesting->frames.count == nesting->base && stack != nesting->coroutine->root)
+		begin_coroutine(nesting, stack);
+	return is_in_signal_stack && !is_in_handler(nesting) ? SITE_HANDLER : 0;
+}
+
+static void enter(struct nesting *nesting, uint64_t stack, uint32_t function, unsigned site)
+{
+	site |= prepare_for_call(nesting, stack, stack);
+	push_frame(nesting, (struct frame){ .stack = stack, .function = function, .site = (uint16_t)site }, 0);
+}
+
+static void enter_by_jump(struct nesting *nesting, uint64_t stack, uint32_t function, unsigned unwatched)
+{
+	struct frame frame = { .stack = stack, .function = function };
+
+	if (top_frame(nesting)->stack != stack)
+		frame.site = prepare_for_call(nesting, stack, stack - 1);
+
+	struct frame *top = top_frame(nesting);
+	if (top->stack == stack) {
+		/* The mark keeps a chain off the fast path, which must not end a coroutine's root. */
+		frame.site = (top->site & ~SITE_PLACE) | (top->site & SITE_PLACE ? SITE_SLOW : 0);
+		for (size_t i = 0; i <= top->tail_length; i++)
+			(top - i)->site |= (uint16_t)unwatched;
+		if (function && top->tail_length + 1 == TAIL_LIMIT)
+			pop_frame(nesting, EVENT_UNWOUND);
+		frame.tail_length = top_frame(nesting)->tail_length + 1;
+	}
+	frame.site |= (uint16_t)unwatched;
+	if (function)
+		push_frame(nesting, frame, 0);
+}
+
+/* The thread's stack pointer is `stack`. A call whose return address was just below it has returned this instant. */
+static void land(struct nesting *nesting, uint64_t stack)
+{
+	uint64_t returned = stack - RETURN_ADDRESS_SIZE;
+
+	if (move_to_address(nesting, returned, false) == ARRIVAL_NOWHERE)
+		return;
+	unwind_through(nesting, returned - 1);
+	while (nesting->frames.count > first_frame(nesting) && top_frame(nesting)->stack == returned)
+		pop_frame(nesting, top_frame(nesting)->site & SITE_UNWATCHED ? 0 : EVENT_UNWOUND);
+	leave_coroutine_if_done(nesting);
+}
+
+static void leave(struct nesting *nesting, uint64_t stack, unsigned site, struct slots ahead)
+{
+	const struct frame *frame = move_to_exit(nesting, stack, site, ahead);
+
+	/* A second return of setjmp(), or of a call that was never seen to start. */
+	if (!frame) {
+		land(nesting, stack + RETURN_ADDRESS_SIZE);
+		return;
+	}
+
+	size_t count = (size_t)(frame - nesting->frames.items);
+	unwind_through(nesting, stack - 1);
+	while (nesting->frames.count > count)
+		pop_frame(nesting, 0);
+	leave_coroutine_if_done(nesting);
+}
+
+void nesting_read(struct nesting *nesting, struct wire_slot slot, struct slots ahead)
+{
+	uint32_t tag = wire_slot_tag(slot), function = tag >> WIRE_FUNCTION_SHIFT;
+	uint64_t stack = wire_slot_stack(slot);
+
+	if (stack < NEAR || (function && function >= nesting->context->planner->traits.count))
+		return;
+	switch (wire_tag_kind(tag)) {
+	case WIRE_ENTER:
+		enter(nesting, stack, function, tag & WIRE_SITE_MASK);
+		break;
+	case WIRE_UNWATCHED:
+		if (function)
+			enter(nesting, stack, function, SITE_UNWATCHED);
+		break;
+	case WIRE_TAIL:
+		enter_by_jump(nesting, stack, function, 0);
+		break;
+	case WIRE_UNWATCHED_TAIL:
+		enter_by_jump(nesting, stack, function, SITE_UNWATCHED);
+		break;
+	case WIRE_EXIT:
+		leave(nesting, stack, tag & WIRE_SITE_MASK, ahead);
+		break;
+	case WIRE_LANDING:
+		land(nesting, stack);
+		break;
+	default:
+		break;
+	}
+}
+
+/*
+ * An instrumented function calls its hook from inside its frame. It is placed one byte above the hook's return address:
+ * above its callees, and level with the functions that were inlined into it.
+ */
+void nesting_enter_instrumented(struct nesting *nesting, uint64_t stack, uint32_t function,
+				const struct wire_instrumented *call)
+{
+	struct frame frame = { .stack = stack + 1, .function = function, .caller = call->caller, .hook_site = call->site };
+	bool is_plain = top_frame(nesting)->stack - frame.stack < NEAR;
+
+	frame.site = SITE_INSTRUMENTED | (is_plain ? 0 : prepare_for_call(nesting, frame.stack, stack));
+	/* A frame at this level is left over if it had another caller, or if this is its own entry again. */
+	for (size_t i = nesting->frames.count; i-- > first_frame(nesting) && nesting->frames.items[i].stack == frame.stack;)
+		if (nesting->frames.items[i].caller != call->caller || nesting->frames.items[i].hook_site == call->site)
+			unwind_to(nesting, i);
+	push_frame(nesting, frame, 0);
+}
+
+/* When the exit hook is reached by a jump, the function's frame is gone, and the hook's return address is its own. */
+static size_t find_instrumented(const struct nesting *nesting, uint64_t stack, uint32_t function, bool by_jump)
+{
+	size_t first = first_frame(nesting), count = nesting->frames.count;
+	const struct frame *frames = nesting->frames.items;
+	size_t above = frames[count - 1].stack > stack ? count : first + frames_above(frames + first, count - first, stack);
+
+	for (size_t i = above; by_jump && i < count; i++)
+		if (frames[i].function == function && (frames[i].site & SITE_INSTRUMENTED))
+			return i;
+	for (size_t i = above; !by_jump && i-- > first && frames[i].stack == frames[above - 1].stack;)
+		if (frames[i].function == function && (frames[i].site & SITE_INSTRUMENTED))
+			return i;
+	return 0;
+}
+
+void nesting_exit_instrumented(struct nesting *nesting, uint64_t stack, uint32_t function,
+			       const struct wire_instrumented *call)
+{
+	const struct frame *top = top_frame(nesting);
+	bool by_jump = call->site == call->caller;
+	uint64_t distance = by_jump ? stack - top->stack : top->stack - stack;
+
+	if (top->function != function || distance > NEAR + traits_of(nesting, top).frame_size) {
+		/* A coroutine's root lies below the return address of its function. */
+		uint64_t inside = by_jump ? stack - MIN(stack, traits_of(nesting, &(struct frame){ .function = function }).frame_size) : stack;
+
+		if (move_to_address(nesting, inside, false) == ARRIVAL_NOWHERE)
+			return;
+	}
+
+	size_t place = find_instrumented(nesting, stack, function, by_jump);
+	if (!place)
+		return;
+	unwind_to(nesting, place + 1);
+	pop_frame(nesting, 0);
+	leave_coroutine_if_done(nesting);
+}

@@ -1,0 +1,219 @@
+/* The recorder's life: set up, start the program, read logs in rounds, finish the file. */
+#include <sys/wait.h>
+
+#include "base/clock.h"
+#include "record/counter.h"
+#include "record/facts.h"
+#include "record/program.h"
+#include "record/tracees.h"
+
+/* A thread's turn in a round, so that a busy one does not keep the others waiting. */
+enum { BLOCKS_PER_TURN = 64 };
+
+/* Threads make no system call to wake us. These pauses are shorter than they take to fill the backlog. */
+#define SHORTEST_PAUSE (250 * MICROSECOND)
+#define LONGEST_PAUSE (8 * MILLISECOND)
+#define SWEEP_PERIOD (10 * MILLISECOND)
+#define SWEEP_PERIOD_PER_THREAD (5 * MICROSECOND)
+/* What a recorder that is killed can lose. */
+#define FLUSH_PERIOD (50 * MILLISECOND)
+#define PATIENCE_BEFORE_NOTICE (500 * MILLISECOND)
+
+struct run {
+	struct recorder *recorder;
+	struct child child;
+	uint64_t started, child_ended, next_sweep, next_flush;
+	bool has_told_of_waiting, has_told_of_failure;
+};
+
+static void put_fact(void *writer, const struct fact *fact)
+{
+	writer_put_fact(writer, fact);
+}
+
+/* Returns the most slots that one thread had. */
+static size_t read_all(struct recorder *recorder, size_t block_limit)
+{
+	size_t most = 0;
+
+	tracees_admit_arrivals(recorder);
+	for (size_t i = 0; i < recorder->threads.count; i++) {
+		size_t count = drain_thread(recorder->threads.items[i], UINT64_MAX, block_limit);
+
+		most = MAX(most, count);
+	}
+	session_end_round(&recorder->session);
+	return most;
+}
+
+static void record_turned_away(struct recorder *recorder)
+{
+	uint64_t lost = atomic_exchange(&recorder->session.shared->lost, 0);
+
+	if (lost)
+		writer_put_loss(recorder->writer, 0, clock_read(recorder->clock.clock), lost, "too many threads ran at once");
+}
+
+static void flush(struct run *run)
+{
+	struct recorder *recorder = run->recorder;
+	int failure = writer_totals(recorder->writer)->failure;
+
+	array_for_each(thread, &recorder->threads)
+		encoder_flush((*thread)->encoder);
+	record_turned_away(recorder);
+	writer_flush(recorder->writer);
+	if (failure && !run->has_told_of_failure)
+		notice_warn(recorder->request->notices, "cannot write the recording: %s; the program runs on, and its calls are only counted",
+			    strerror(failure));
+	run->has_told_of_failure = failure;
+}
+
+static void commit_output(const struct recorder *recorder)
+{
+	struct error *error = recorder->result->has_started ? output_commit(recorder->request->output) : NULL;
+
+	if (error)
+		notice_warn(recorder->request->notices, "%s", error->message);
+	error_destroy(error);
+}
+
+static void note_child_end(struct run *run)
+{
+	struct recorder *recorder = run->recorder;
+	uint64_t time = clock_read(recorder->clock.clock);
+
+	run->child_ended = clock_now();
+	read_all(recorder, BLOCKS_PER_TURN + WIRE_BACKLOG_BLOCKS);
+	if (WIFSIGNALED(run->child.wait_status))
+		crash_deduce(recorder, run->child.pid, WTERMSIG(run->child.wait_status));
+	tracees_note_end(recorder, run->child.pid, time);
+	facts_of_ending((struct fact_sink){ put_fact, recorder->writer }, &run->child, run->child_ended - run->started);
+}
+
+static bool is_over(struct run *run)
+{
+	if (!run->child.has_ended)
+		return false;
+	if (child_is_stop_requested(&run->child) || !session_is_in_use(&run->recorder->session))
+		return true;
+	if (!run->has_told_of_waiting && clock_now() - run->child_ended > PATIENCE_BEFORE_NOTICE) {
+		notice_tell(run->recorder->request->notices,
+			    "the program has ended; waiting for the processes that it left running (Ctrl-C ends the recording)");
+		run->has_told_of_waiting = true;
+	}
+	return false;
+}
+
+static void do_chores(struct run *run)
+{
+	struct recorder *recorder = run->recorder;
+	uint64_t now = clock_now();
+
+	commit_output(recorder);
+	if (child_poll(&run->child))
+		note_child_end(run);
+	if (now >= run->next_sweep) {
+		tracees_sweep(recorder, run->child.has_ended ? 0 : run->child.pid);
+		run->next_sweep = now + SWEEP_PERIOD + recorder->threads.count * SWEEP_PERIOD_PER_THREAD;
+	}
+	if (now >= run->next_flush) {
+		flush(run);
+		run->next_flush = now + FLUSH_PERIOD;
+	}
+}
+
+static void follow(struct run *run)
+{
+	enum { SLOTS_PER_BLOCK = WIRE_BLOCK_SIZE / WIRE_SLOT_SIZE };
+	struct session *session = &run->recorder->session;
+
+	for (uint64_t pause = SHORTEST_PAUSE;;) {
+		uint32_t doorbell = session->shared->doorbell;
+		size_t most = read_all(run->recorder, BLOCKS_PER_TURN);
+
+		do_chores(run);
+		if (is_over(run))
+			return;
+		pause = most >= SLOTS_PER_BLOCK ? SHORTEST_PAUSE : MIN(2 * pause, LONGEST_PAUSE);
+		if (most < (size_t)BLOCKS_PER_TURN / 2 * SLOTS_PER_BLOCK)
+			session_sleep(session, doorbell, pause);
+	}
+}
+
+static struct error *start(struct run *run, const char *path)
+{
+	struct recorder *recorder = run->recorder;
+	const char *preload = getenv("LD_PRELOAD") ?: "";
+	AUTO_FREE char *preload_variable = string_format(WIRE_PRELOAD "%s:%s", preload, recorder->runtime_path);
+	AUTO_FREE char *ticket_variable = session_variable(&recorder->session);
+
+	run->started = clock_now();
+	run->next_sweep = run->started + SWEEP_PERIOD;
+	run->next_flush = run->started;
+	return child_start(&run->child, &(struct child_request){
+						.path = path,
+						.arguments = recorder->request->arguments,
+						.added_environment = (char *[]){ preload_variable, ticket_variable, NULL },
+						.output_to_error = recorder->request->output->is_standard_output,
+						.doorbell = &recorder->session.shared->doorbell,
+					});
+}
+
+static void warn_of_idle_rules(const struct recorder *recorder)
+{
+	array_for_each(rule, &recorder->request->selection->rules)
+		if (!rule->has_matched && recorder->result->has_started)
+			notice_warn(recorder->request->notices, "-%c %s matches no function", rule->hooks ? 'P' : 'U', rule->text);
+}
+
+static struct error *run_program(struct recorder *recorder, const char *path)
+{
+	struct run run = { .recorder = recorder };
+
+	TRY(start(&run, path));
+	recorder->writer = writer_create(recorder->request->output->fd, recorder->catalog);
+	facts_of_system((struct fact_sink){ put_fact, recorder->writer }, recorder->request->command_line);
+	writer_put_fact(recorder->writer, &(struct fact){ FACT_RECORDING, "clock", recorder->clock.uses_counter ? "monotonic, from the processor's counter" : "monotonic" });
+	follow(&run);
+
+	tracees_end_all(recorder);
+	record_turned_away(recorder);
+	commit_output(recorder);
+	writer_finish(recorder->writer);
+	child_finish();
+	warn_of_idle_rules(recorder);
+	recorder->result->wait_status = run.child.wait_status;
+	recorder->result->file = *writer_totals(recorder->writer);
+	return NULL;
+}
+
+struct error *record_program(const struct record_request *request, struct record_result *result)
+{
+	AUTO_FREE struct recorder *recorder = NEW(struct recorder);
+	AUTO_FREE char *path = NULL, *runtime_path = NULL;
+
+	*result = (struct record_result){ 0 };
+	TRY(program_find(request->arguments[0], &path));
+	TRY(program_check_traceable(path));
+	TRY(program_find_runtime(&runtime_path));
+
+	recorder->request = request;
+	recorder->result = result;
+	recorder->runtime_path = runtime_path;
+	recorder->catalog = catalog_create();
+	recorder->planner = (struct planner){ .selection = request->selection, .catalog = recorder->catalog };
+	recorder->nesting.planner = &recorder->planner;
+	recorder->nesting.catch_up = drain_siblings;
+	clock_map_init(&recorder->clock, CLOCK_MONOTONIC, counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
+
+	struct error *error = session_init(&recorder->session, runtime_path, &recorder->clock) ?: run_program(recorder, path);
+
+	session_deinit(&recorder->session);
+	writer_destroy(recorder->writer);
+	clock_map_deinit(&recorder->clock);
+	planner_deinit(&recorder->planner);
+	map_deinit(&recorder->warned);
+	catalog_destroy(recorder->catalog);
+	return error;
+}

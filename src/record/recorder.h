@@ -1,0 +1,27 @@
+/* Runs a program under the runtime, and writes its calls to a native file. */
+#pragma once
+
+#include "formats/native/writer.h"
+#include "hook/selection.h"
+#include "record/output.h"
+
+struct record_request {
+	char *const *arguments; /* the program and its own */
+	const char *command_line; /* ours, for `info` */
+	struct selection *selection;
+	struct output *output;
+	bool no_events;
+	struct notices *notices;
+};
+
+struct record_result {
+	int wait_status; /* of the first process */
+	bool has_started; /* the program got as far as loading the runtime; otherwise there is no recording */
+	struct writer_totals file;
+	uint64_t threads, processes;
+	uint64_t functions_found, functions_skipped;
+	uint64_t stalled; /* nanoseconds that threads waited for the recorder */
+};
+
+/* Returns when the last traced process has ended. An error means that the program was not run. */
+struct error *record_program(const struct record_request *request, struct record_result *result) MUST_CHECK;

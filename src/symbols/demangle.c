@@ -1,0 +1,101 @@
+#include "symbols/demangle.h"
+
+#include <ctype.h>
+#include <libiberty/demangle.h>
+#include <setjmp.h>
+
+#include "base/text.h"
+
+/* Back references let a short symbol spell a name of any length, and the demangler's stack grows with its input. */
+enum { LONGEST_SYMBOL = 8192, LONGEST_NAME = 65536 };
+
+struct expansion {
+	struct buffer name;
+	jmp_buf too_long;
+};
+
+static void collect(const char *text, size_t size, void *argument)
+{
+	struct expansion *expansion = argument;
+
+	if (expansion->name.size + size > LONGEST_NAME)
+		longjmp(expansion->too_long, 1);
+	buffer_append(&expansion->name, text, size);
+}
+
+typedef int demangler(const char *symbol, int options, demangle_callbackref callback, void *argument);
+
+static bool expand(demangler *language, const char *symbol, int options, struct expansion *expansion)
+{
+	expansion->name.size = 0;
+	if (setjmp(expansion->too_long))
+		return false;
+	return language(symbol, options, collect, expansion);
+}
+
+static bool is_name_character(char character)
+{
+	return isalnum((unsigned char)character) || character == '_';
+}
+
+/* The length of "operator<<" and its like at `text`, whose brackets open nothing; or 0. */
+static size_t operator_length(const char *text)
+{
+	static const char *const signs[] = { "<=>", "<<=", ">>=", "->*", "<<", ">>", "<=", ">=", "->", "<", ">" };
+
+	for (size_t i = 0; text_starts_with(text, "operator") && i < COUNT_OF(signs); i++)
+		if (text_starts_with(text + strlen("operator"), signs[i]))
+			return strlen("operator") + strlen(signs[i]);
+	return 0;
+}
+
+/* Drops `<...>` after a name, Rust's `::<...>` and ABI tags. Rust's `<T as Trait>::` stays. */
+static void simplify(char *name)
+{
+	char *out = name, previous = '\0';
+	unsigned depth = 0;
+
+	for (const char *in = name; *in; previous = in[-1]) {
+		size_t step = is_name_character(previous) ? 0 : operator_length(in);
+		bool after_name = out > name && !strchr(" :(<&*[", out[-1]);
+
+		if (step) {
+			if (!depth)
+				out = (char *)memmove(out, in, step) + step;
+			in += step + text_starts_with(in + step, " <");
+		} else if (!depth && text_starts_with(in, "[abi:") && strchr(in, ']')) {
+			in = strchr(in, ']') + 1;
+		} else if (!depth && text_starts_with(in, "::<") && !text_starts_with(in, "::<impl ")) {
+			in += strlen("::<");
+			depth = 1;
+		} else if (depth || (*in == '<' && (after_name || (out > name && previous == ' ' && out[-1] == '<')))) {
+			depth += *in == '<';
+			depth -= *in == '>' && previous != '-';
+			in++;
+		} else {
+			*out++ = *in++;
+		}
+	}
+	*out = '\0';
+}
+
+char *demangle(const char *symbol, enum demangling style)
+{
+	bool is_mangled = text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
+
+	if (style == DEMANGLE_NONE || !is_mangled || strlen(symbol) > LONGEST_SYMBOL)
+		return string_copy(symbol);
+
+	struct expansion expansion = { 0 };
+	int options = style == DEMANGLE_FULL ? DMGL_PARAMS | DMGL_ANSI : DMGL_NO_OPTS;
+	if (!expand(rust_demangle_callback, symbol, options, &expansion) &&
+	    !expand(cplus_demangle_v3_callback, symbol, options, &expansion)) {
+		buffer_deinit(&expansion.name);
+		return string_copy(symbol);
+	}
+
+	char *name = buffer_terminated(&expansion.name);
+	if (style == DEMANGLE_SIMPLE)
+		simplify(name);
+	return name;
+}

@@ -1,0 +1,147 @@
+#include "symbols/elf_file.h"
+
+#include <elfutils/libdwelf.h>
+#include <fcntl.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+/* A segment is cut down to what the file really holds. */
+static void read_segments(struct elf_file *file)
+{
+	size_t count = 0;
+	GElf_Phdr segment;
+
+	elf_getphdrnum(file->elf, &count);
+	for (size_t i = 0; i < count && gelf_getphdr(file->elf, (int)i, &segment); i++) {
+		segment.p_offset = MIN(segment.p_offset, file->size);
+		segment.p_filesz = MIN(MIN(segment.p_filesz, file->size - segment.p_offset), ~segment.p_vaddr);
+		array_push(&file->segments, segment);
+	}
+}
+
+static void read_build_id(struct elf_file *file)
+{
+	const void *id;
+	ssize_t size = dwelf_elf_gnu_build_id(file->elf, &id);
+
+	if (size > 0) {
+		file->build_id.size = (uint8_t)MIN(size, BUILD_ID_LIMIT);
+		memcpy(file->build_id.bytes, id, file->build_id.size);
+	}
+}
+
+struct error *elf_file_open_descriptor(int fd, const char *path, struct elf_file **out)
+{
+	struct elf_file *file = NEW(struct elf_file);
+
+	elf_version(EV_CURRENT);
+	file->path = string_copy(path);
+	file->elf = elf_begin(fd, ELF_C_READ_MMAP, NULL);
+	if (!file->elf || !gelf_getehdr(file->elf, &file->header) ||
+	    !(file->bytes = (const uint8_t *)elf_rawfile(file->elf, &file->size))) {
+		elf_file_destroy(file);
+		return error_new("%s is not an ELF file", path);
+	}
+	elf_cntl(file->elf, ELF_C_FDDONE);
+	read_segments(file);
+	read_build_id(file);
+	*out = file;
+	return NULL;
+}
+
+struct error *elf_file_open(const char *path, struct elf_file **file)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+
+	return fd < 0 ? error_new("cannot read %s: %m", path) : elf_file_open_descriptor(fd, path, file);
+}
+
+void elf_file_destroy(struct elf_file *file)
+{
+	if (!file)
+		return;
+	elf_end(file->elf);
+	array_deinit(&file->segments);
+	free(file->path);
+	free(file);
+}
+
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type)
+{
+	array_for_each(segment, &file->segments)
+		if (segment->p_type == type)
+			return segment;
+	return NULL;
+}
+
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address)
+{
+	array_for_each(segment, &file->segments)
+		if (segment->p_type == PT_LOAD && address - segment->p_vaddr < segment->p_filesz)
+			return segment;
+	return NULL;
+}
+
+static struct cursor contents_of(const struct elf_file *file, const GElf_Phdr *segment, uint64_t skipped)
+{
+	if (!segment)
+		return cursor_over(NULL, 0);
+
+	struct cursor in = cursor_over(file->bytes + segment->p_offset + skipped, segment->p_filesz - skipped);
+	in.origin = segment->p_vaddr + skipped;
+	in.swapped = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	return in;
+}
+
+struct cursor elf_file_at(const struct elf_file *file, uint64_t address)
+{
+	const GElf_Phdr *segment = elf_file_segment_at(file, address);
+
+	return contents_of(file, segment, segment ? address - segment->p_vaddr : 0);
+}
+
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header)
+{
+	size_t names;
+
+	return (elf_getshdrstrndx(file->elf, &names) ? NULL : elf_strptr(file->elf, names, header->sh_name)) ?: "";
+}
+
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && text_equal(elf_file_section_name(file, header), name))
+			return section;
+	return NULL;
+}
+
+Elf_Scn *elf_file_next_section(const struct elf_file *file, uint32_t type, Elf_Scn *after, GElf_Shdr *header)
+{
+	for (Elf_Scn *section = after; (section = elf_nextscn(file->elf, section));)
+		if (gelf_getshdr(section, header) && header->sh_type == type)
+			return section;
+	return NULL;
+}
+
+const char *elf_file_interpreter(const struct elf_file *file)
+{
+	struct cursor in = contents_of(file, elf_file_segment(file, PT_INTERP), 0);
+	const char *path = cursor_string(&in);
+
+	return *path ? path : NULL;
+}
+
+bool elf_file_has_text_relocations(const struct elf_file *file)
+{
+	struct cursor in = contents_of(file, elf_file_segment(file, PT_DYNAMIC), 0);
+	size_t word = file->header.e_ident[EI_CLASS] == ELFCLASS64 ? 8 : 4;
+
+	for (uint64_t tag; (tag = cursor_number(&in, word)) != DT_NULL;) {
+		uint64_t value = cursor_number(&in, word);
+
+		if (tag == DT_TEXTREL || (tag == DT_FLAGS && (value & DF_TEXTREL)))
+			return true;
+	}
+	return false;
+}

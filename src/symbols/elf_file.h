@@ -1,0 +1,45 @@
+/* An ELF file of any class, mapped for reading. Addresses are the file's own. Pointers last as long as it does. */
+#pragma once
+
+#include <gelf.h>
+
+#include "base/array.h"
+#include "base/cursor.h"
+#include "model/catalog.h"
+
+struct elf_file {
+	Elf *elf;
+	char *path;
+	const uint8_t *bytes;
+	size_t size;
+	GElf_Ehdr header;
+	ARRAY(GElf_Phdr) segments;
+	struct build_id build_id;
+};
+
+struct error *elf_file_open(const char *path, struct elf_file **file) MUST_CHECK;
+/* `fd` stays the caller's, and `path` is only a name. */
+struct error *elf_file_open_descriptor(int fd, const char *path, struct elf_file **file) MUST_CHECK;
+void elf_file_destroy(struct elf_file *file);
+
+/* The first segment of this type, or NULL. */
+const GElf_Phdr *elf_file_segment(const struct elf_file *file, uint32_t type);
+/* The loaded segment that has `address` in the file, or NULL. */
+const GElf_Phdr *elf_file_segment_at(const struct elf_file *file, uint64_t address);
+/* From `address` to the end of its segment; empty if it is in none. The cursor's offset is the address. */
+struct cursor elf_file_at(const struct elf_file *file, uint64_t address);
+
+/* These return NULL when there is no such section. */
+Elf_Scn *elf_file_section(const struct elf_file *file, const char *name, GElf_Shdr *header);
+/* The next of this type after `after`, which is NULL for the first. */
+Elf_Scn *elf_file_next_section(const struct elf_file *file, uint32_t type, Elf_Scn *after, GElf_Shdr *header);
+const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *header);
+
+/* The dynamic loader that the program asks for, or NULL. */
+const char *elf_file_interpreter(const struct elf_file *file);
+bool elf_file_has_text_relocations(const struct elf_file *file);
+
+static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)
+{
+	return a->size == b->size && memcmp(a->bytes, b->bytes, a->size) == 0;
+}

@@ -1,0 +1,98 @@
+#include "views/export/jsonl.h"
+
+#include "base/text.h"
+#include "views/listing.h"
+
+static void write_number(struct buffer *out, const char *key, uint64_t value)
+{
+	buffer_text(out, key);
+	buffer_decimal(out, value);
+}
+
+static void write_call(const struct view *view, const struct event *event, struct buffer *out)
+{
+	static const struct {
+		enum event_flag flag;
+		const char *text;
+	} flags[] = {
+		{ EVENT_TAIL, ",\"tail\":true" },
+		{ EVENT_UNWOUND, ",\"unwound\":true" },
+		{ EVENT_UNFINISHED, ",\"unfinished\":true" },
+		{ EVENT_ESTIMATED, ",\"estimated\":true" },
+	};
+	const struct label *label = label_of(view->labels, event->function);
+
+	buffer_u8(out, ',');
+	buffer_append(out, label->json, label->json_size);
+	write_number(out, ",\"depth\":", event->depth);
+	if (event->kind == EVENT_EXIT && !(event->flags & EVENT_PAUSED))
+		write_number(out, ",\"duration_ns\":", event->value);
+	for (size_t i = 0; event->flags && i < COUNT_OF(flags); i++)
+		if (event->flags & flags[i].flag)
+			buffer_text(out, flags[i].text);
+}
+
+static void write_stack(const struct view *view, const struct event *event, struct buffer *out)
+{
+	(void)view;
+	write_number(out, ",\"coroutine\":", event->value);
+}
+
+static void write_stall(const struct view *view, const struct event *event, struct buffer *out)
+{
+	(void)view;
+	write_number(out, ",\"duration_ns\":", event->value);
+}
+
+static void write_gap(const struct view *view, const struct event *event, struct buffer *out)
+{
+	(void)view;
+	write_number(out, ",\"lost\":", event->value);
+	buffer_text(out, ",\"cause\":");
+	text_append_json(out, event->payload->bytes);
+}
+
+static const struct kind {
+	const char *name, *paused_name;
+	void (*write)(const struct view *view, const struct event *event, struct buffer *out);
+} kinds[EVENT_KINDS] = {
+	[EVENT_ENTER] = { "enter", "resume", write_call },
+	[EVENT_EXIT] = { "exit", "suspend", write_call },
+	[EVENT_STACK] = { "stack", NULL, write_stack },
+	[EVENT_STALL] = { "stall", NULL, write_stall },
+	[EVENT_GAP] = { "gap", NULL, write_gap },
+};
+
+static void write_event(const struct view *view, const struct event *event, struct buffer *out)
+{
+	const struct kind *kind = &kinds[event->kind];
+	const struct task *task = catalog_task(view->source->catalog, event->task);
+
+	buffer_text(out, "{\"kind\":\"");
+	buffer_text(out, event_is_call(event) && (event->flags & EVENT_PAUSED) ? kind->paused_name : kind->name);
+	write_number(out, "\",\"time_ns\":", event->time);
+	if (event->task) {
+		write_number(out, ",\"pid\":", (uint32_t)task->pid);
+		write_number(out, ",\"tid\":", (uint32_t)task->tid);
+	}
+	if (event->cpu != CPU_UNKNOWN)
+		write_number(out, ",\"cpu\":", event->cpu);
+	kind->write(view, event, out);
+	buffer_text(out, "}\n");
+}
+
+static size_t format(const void *view, const struct event *events, size_t count, struct buffer *out)
+{
+	size_t done = 0;
+
+	while (done < count && out->size < LISTING_TEXT_LIMIT)
+		write_event(view, &events[done++], out);
+	return done;
+}
+
+void jsonl_print(const struct view *view)
+{
+	struct view context = *view;
+
+	listing_print(view, &(struct listing){ .format = format, .context = &context });
+}

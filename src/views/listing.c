@@ -1,0 +1,88 @@
+#include "views/listing.h"
+
+#include "analysis/timeline.h"
+#include "base/parallel.h"
+
+/* Its events and their text stay in the second-level cache. */
+enum { PIECE_EVENTS = 4096 };
+
+struct piece {
+	ARRAY(struct event) events;
+	size_t formatted;
+	struct arena payloads;
+	struct buffer text;
+	char apart[64]; /* from the next worker's cache lines */
+};
+
+struct job {
+	const struct view *view;
+	const struct listing *listing;
+	struct timeline *timeline;
+	struct piece *pieces;
+	uint64_t first_time, last_time;
+	bool is_closed;
+};
+
+static size_t read_more(struct job *job, struct piece *piece, size_t wanted)
+{
+	array_reserve(&piece->events, piece->events.count + wanted);
+
+	size_t count = timeline_read(job->timeline, piece->events.items + piece->events.count, wanted, &piece->payloads);
+	piece->events.count += count;
+	return count;
+}
+
+static bool take(void *context, unsigned worker)
+{
+	struct job *job = context;
+	struct piece *piece = &job->pieces[worker];
+
+	piece->events.count = 0;
+	arena_reset(&piece->payloads);
+	for (size_t wanted = PIECE_EVENTS; read_more(job, piece, wanted) && array_last(&piece->events)->kind == EVENT_ENTER;)
+		wanted = 1;
+	if (job->listing->observe)
+		job->listing->observe(job->listing->context, piece->events.items, piece->events.count);
+	piece->formatted = 0;
+	return piece->events.count;
+}
+
+static void format(void *context, unsigned worker)
+{
+	const struct job *job = context;
+	struct piece *piece = &job->pieces[worker];
+
+	piece->formatted += job->listing->format(job->listing->context, piece->events.items + piece->formatted,
+						 piece->events.count - piece->formatted, &piece->text);
+}
+
+static bool deliver(void *context, unsigned worker)
+{
+	struct job *job = context;
+	struct piece *piece = &job->pieces[worker];
+
+	while (!(job->is_closed = !view_print(job->view, &piece->text)) && piece->formatted < piece->events.count)
+		format(job, worker);
+	progress_report(job->view->progress, array_last(&piece->events)->time - job->first_time, job->last_time - job->first_time);
+	return !job->is_closed;
+}
+
+bool listing_print(const struct view *view, const struct listing *listing)
+{
+	static const struct pipeline pipeline = { take, format, deliver };
+	AUTO_FREE struct piece *pieces = memory_allocate(parallel_workers(), sizeof(*pieces));
+	struct job job = { view, listing, timeline_create(view->source, 0), pieces, .first_time = UINT64_MAX };
+
+	array_for_each(segment, &view->source->segments) {
+		job.first_time = MIN(job.first_time, segment->begin);
+		job.last_time = MAX(job.last_time, segment->end);
+	}
+	parallel_pipeline(&pipeline, &job);
+	timeline_destroy(job.timeline);
+	for (unsigned i = 0; i < parallel_workers(); i++) {
+		array_deinit(&pieces[i].events);
+		arena_deinit(&pieces[i].payloads);
+		buffer_deinit(&pieces[i].text);
+	}
+	return !job.is_closed;
+}

@@ -1,0 +1,37 @@
+#include "views/text/columns.h"
+
+#include "base/text.h"
+
+char *duration_write_any(char *out, uint64_t nanoseconds, bool has_colour)
+{
+	static const struct unit {
+		uint64_t size, limit;
+		const char *plain, *coloured;
+	} units[] = {
+		{ MICROSECOND, MILLISECOND, " us", " us" },
+		{ MILLISECOND, SECOND, " ms", " " COLOUR_GREEN "ms" COLOUR_RESET },
+		{ SECOND, 60 * SECOND, "  s", " " COLOUR_YELLOW " s" COLOUR_RESET },
+		{ 60 * SECOND, 3600 * SECOND, "  m", " " COLOUR_RED " m" COLOUR_RESET },
+		{ 3600 * SECOND, UINT64_MAX, "  h", " " COLOUR_RED " h" COLOUR_RESET },
+	};
+	const struct unit *unit = units;
+
+	while (nanoseconds > unit->limit - 1 && unit->limit != UINT64_MAX)
+		unit++;
+
+	uint64_t thousandths = unit == units ? nanoseconds : nanoseconds / (unit->size / 1000);
+	char digits[16], *const end = digits + sizeof(digits), *at = end;
+	for (int place = 0; thousandths || place < 4; place++, thousandths /= 10) {
+		if (place == 3)
+			*--at = '.';
+		*--at = (char)('0' + thousandths % 10);
+	}
+	while (end - at < (int)strlen("123.456"))
+		*--at = ' ';
+	return stpcpy(mempcpy(out, at, (size_t)(end - at)), has_colour ? unit->coloured : unit->plain);
+}
+
+void name_append(struct buffer *out, const char *name)
+{
+	text_append_printable(out, name, strlen(name));
+}

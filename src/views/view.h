@@ -1,0 +1,29 @@
+/* What every view is given. */
+#pragma once
+
+#include "analysis/labels.h"
+#include "base/buffer.h"
+#include "base/progress.h"
+#include "model/source.h"
+
+/* Where a view's output goes. The owner remembers why a write failed. */
+struct printer {
+	bool (*write)(struct printer *printer, const void *bytes, size_t size);
+	bool has_colour;
+};
+
+struct view {
+	struct source *source;
+	struct labels *labels;
+	struct printer *printer;
+	struct progress *progress;
+};
+
+/* Writes the buffer and empties it. False means that nobody is reading any more. */
+static inline bool view_print(const struct view *view, struct buffer *text)
+{
+	size_t size = text->size;
+
+	text->size = 0;
+	return !size || view->printer->write(view->printer, text->bytes, size);
+}

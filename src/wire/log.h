@@ -1,0 +1,134 @@
+/* What a traced thread writes for the recorder: a chain of blocks, each filled with 16-byte slots. */
+#pragma once
+
+#define WIRE_BLOCK_SIZE 32768
+#define WIRE_SLOT_SIZE 16
+
+/* A slot's tag: 7 bits of the call's return address, 3 bits of kind, and 22 bits of function. */
+#define WIRE_SITE_MASK 0x7f
+#define WIRE_KIND_SHIFT 7
+#define WIRE_FUNCTION_SHIFT 10
+
+#define WIRE_ENTER 0
+#define WIRE_TAIL 1 /* entered by a jump from a call that is open at the same stack address */
+#define WIRE_EXIT 2
+#define WIRE_UNWATCHED 3 /* entered with its return address left alone, so no exit will follow */
+#define WIRE_UNWATCHED_TAIL 4 /* both; the calls that jumped to it will have no exit either */
+#define WIRE_LANDING 5 /* the thread runs with this stack pointer, so every call below it has returned */
+#define WIRE_NOTE 6 /* in place of the function: 8 bits of enum wire_note, 14 bits of slots that follow */
+
+#ifndef __ASSEMBLER__
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#define WIRE_TIME_MASK ((UINT64_C(1) << 48) - 1)
+
+enum { WIRE_FUNCTION_LIMIT = 1 << (32 - WIRE_FUNCTION_SHIFT), WIRE_NOTE_SIZE_SHIFT = WIRE_FUNCTION_SHIFT + 8 };
+
+/* 48 bits of clock, 48 bits of stack address (where the call's return address lies), and 32 bits of tag. */
+struct wire_slot {
+	uint64_t low, high;
+};
+
+struct wire_block {
+	_Atomic uint32_t used; /* bytes, this header included. Storing it publishes the slots before it. */
+	_Atomic uint32_t next; /* the thread's next block; `used` is final once this is set */
+	_Atomic uint32_t link; /* in the list of free blocks, or of new threads */
+	_Atomic uint32_t reply; /* a futex: the first block of the plans that this block asks for */
+	struct wire_slot slots[WIRE_BLOCK_SIZE / WIRE_SLOT_SIZE - 1];
+};
+
+enum wire_note {
+	NOTE_THREAD, /* struct wire_thread: the first slot of every chain */
+	NOTE_MODULE, /* struct wire_module */
+	NOTE_PLAN_REQUEST, /* for the modules that were just listed as new */
+	NOTE_PLAN_FAILED, /* struct wire_pair: the module's place in the list, and an errno */
+	NOTE_PLAN_DONE,
+	NOTE_STALL, /* struct wire_pair: nanoseconds waited */
+	NOTE_FORK, /* struct wire_pair: how many times this thread has now forked */
+	NOTE_SIGNAL_STACK, /* struct wire_pair: address and size */
+	NOTE_COROUTINE_STACK, /* struct wire_pair: address and size */
+	NOTE_INSTRUMENTED_ENTER, /* struct wire_instrumented */
+	NOTE_INSTRUMENTED_EXIT, /* struct wire_instrumented */
+	NOTE_CRASH, /* struct wire_crash */
+	WIRE_NOTES
+};
+
+#define WIRE_PAYLOAD __attribute__((aligned(WIRE_SLOT_SIZE)))
+
+struct WIRE_PAYLOAD wire_pair {
+	uint64_t first, second;
+};
+
+/* Threads and processes have serial numbers, which unlike their IDs are never used twice in a session. */
+struct WIRE_PAYLOAD wire_thread {
+	uint32_t serial, process;
+	uint32_t parent_process; /* the one whose memory this one copied or shares; 0 after an exec */
+	uint32_t forked_from, fork_number; /* the thread whose open calls this one starts with, and its NOTE_FORK */
+	int32_t pid, tid, ppid;
+	uint64_t stack_low, stack_high;
+	char name[16];
+	uint32_t in_other_namespace; /* its IDs mean nothing to the recorder */
+};
+
+/* The runtime lists every module, in the loader's order, before each request. */
+struct WIRE_PAYLOAD wire_module {
+	uint64_t bias; /* what the loader added to the file's addresses */
+	uint64_t dynamic; /* the address of its dynamic section */
+	uint32_t is_new, is_executable;
+	char path[];
+};
+
+struct WIRE_PAYLOAD wire_instrumented {
+	uint64_t function;
+	uint32_t caller; /* low bits of the frame's return address, which inlined functions share with their host */
+	uint32_t site; /* low bits of the hook's return address */
+};
+
+struct WIRE_PAYLOAD wire_crash {
+	int32_t signal, code;
+	uint64_t address, instruction;
+};
+
+static inline struct wire_slot wire_slot_make(uint64_t time, uint64_t stack, uint32_t tag)
+{
+	return (struct wire_slot){ (time & WIRE_TIME_MASK) | stack << 48, (uint32_t)(stack >> 16) | (uint64_t)tag << 32 };
+}
+
+static inline uint64_t wire_slot_stack(struct wire_slot slot)
+{
+	return slot.low >> 48 | (uint64_t)(uint32_t)slot.high << 16;
+}
+
+static inline uint32_t wire_slot_tag(struct wire_slot slot)
+{
+	return (uint32_t)(slot.high >> 32);
+}
+
+static inline uint32_t wire_tag(uint32_t kind, uint32_t function)
+{
+	return kind << WIRE_KIND_SHIFT | function << WIRE_FUNCTION_SHIFT;
+}
+
+static inline uint32_t wire_tag_kind(uint32_t tag)
+{
+	return tag >> WIRE_KIND_SHIFT & 7;
+}
+
+static inline uint32_t wire_note_tag(enum wire_note note, uint32_t slots)
+{
+	return wire_tag(WIRE_NOTE, note) | slots << WIRE_NOTE_SIZE_SHIFT;
+}
+
+static inline uint32_t wire_tag_note(uint32_t tag)
+{
+	return tag >> WIRE_FUNCTION_SHIFT & 0xff;
+}
+
+static inline uint32_t wire_tag_note_slots(uint32_t tag)
+{
+	return tag >> WIRE_NOTE_SIZE_SHIFT;
+}
+
+#endif

@@ -1,0 +1,81 @@
+/*
+ * How to hook one module. The recorder answers a request with a chain of blocks that holds, for each new module: a
+ * struct wire_plan, its area, its fixups, its segments and its patches.
+ *
+ * The area is code and read-only data that the runtime maps within reach of the module. A plan is assembled as if the
+ * area lay at address 0 of the module's file, so it suits every process. The runtime adds the true distance to each
+ * 32-bit field that a patch names, and subtracts it from each that a fixup names.
+ */
+#pragma once
+
+#include <stdint.h>
+
+/* An area starts with the addresses of the runtime's routines, in this order. */
+enum wire_routine {
+	/* Called by a thunk, which has a tag and then the function's own code after the call. */
+	ROUTINE_ENTER,
+	ROUTINE_ENTER_UNWATCHED,
+	ROUTINE_MARK, /* logs the tag as it is */
+	ROUTINE_OBSERVE, /* the tag is an enum wire_observation */
+
+	/* Stand in for a function, and get the address of its own code as an argument after the usual ones. */
+	ROUTINE_EXECVE,
+	ROUTINE_EXECVEAT,
+	ROUTINE_FEXECVE,
+	ROUTINE_SIGACTION,
+	ROUTINE_SIGALTSTACK,
+	ROUTINE_FIND_OBJECT,
+	ROUTINE_BACKTRACE, /* gets the address of _Unwind_GetIP too */
+	WIRE_ROUTINES
+};
+
+/* Functions whose arguments the runtime looks at before they run. */
+enum wire_observation {
+	OBSERVE_LOADER,
+	OBSERVE_FORK,
+	OBSERVE_VFORK,
+	OBSERVE_CLONE,
+	OBSERVE_MAKECONTEXT,
+	OBSERVE_THREAD_END,
+	OBSERVE_INSTRUMENTED_ENTER,
+	OBSERVE_INSTRUMENTED_EXIT,
+};
+
+enum { WIRE_NO_PLAN = INT32_MAX }; /* in place of a first block */
+
+/* Addresses are the file's own. */
+struct wire_range {
+	uint64_t low, high;
+};
+
+/* From `offset` on, the area's code has the registers and the stack that the module's has at `image.low + original`. */
+struct wire_origin {
+	uint32_t offset, original;
+};
+
+/* In place of `original`: the state is that of any function's entry; or no unwinder can follow. */
+#define ORIGIN_ENTRY (UINT32_MAX - 1)
+#define ORIGIN_NONE UINT32_MAX
+
+struct wire_plan {
+	struct wire_range image;
+	uint32_t area_size;
+	uint32_t origin_offset, origin_count; /* sorted struct wire_origin */
+	uint32_t foreign_offset, foreign_count; /* sorted ranges of code whose return addresses must stay as they are */
+	uint32_t fixup_count; /* each is the 32-bit offset of a field in the area */
+	uint32_t segment_count, patch_count;
+};
+
+/* Pages that the patches fall in, and the protection to leave them with. */
+struct wire_segment {
+	struct wire_range range;
+	uint64_t protection;
+};
+
+enum { WIRE_PATCH_BYTES = 7, WIRE_NO_FIELD = 0xff };
+
+struct wire_patch {
+	uint64_t address;
+	uint8_t size, field; /* the offset of the field within the bytes */
+	uint8_t before[WIRE_PATCH_BYTES], after[WIRE_PATCH_BYTES];
+};

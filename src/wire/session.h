@@ -1,0 +1,104 @@
+/*
+ * The memory that the recorder shares with every traced process: this header, then a pool of blocks. It is one System V
+ * segment, which needs no file descriptor, survives a change of root or user, and goes when its last user does.
+ */
+#pragma once
+
+#include <stdalign.h>
+#include <stdbool.h>
+
+#include "wire/log.h"
+
+/* Its value is "SEGMENT:COOKIE:EXEC_SLOT:IN_OTHER_NAMESPACE", in hexadecimal. */
+#define WIRE_VARIABLE "TRACELACE_SESSION="
+#define WIRE_PRELOAD "LD_PRELOAD="
+
+enum {
+	/* Changes whenever something in this folder does. */
+	WIRE_VERSION = 1,
+	/* Besides one for each thread, this many blocks may wait to be read before a thread has to wait. */
+	WIRE_BACKLOG_BLOCKS = 512,
+	WIRE_EXEC_SLOTS = 256,
+	WIRE_PATH_SIZE = 4096,
+	WIRE_OWNER_DIED = 0x40000000, /* FUTEX_OWNER_DIED */
+};
+
+struct wire_session {
+	uint64_t cookie; /* tells this session from a later segment with the same ID */
+	uint32_t version;
+	uint32_t block_count, thread_limit;
+
+	/* Slots carry the processor's counter, or else this clock, read through the vDSO if it has an offset here. */
+	uint32_t use_counter;
+	int32_t clock;
+	uint64_t vdso_clock_offset;
+
+	/* A robust mutex that the recorder holds. Its first word is 0 once it has finished, and marked if it died. */
+	union {
+		_Atomic uint32_t holder;
+		uint64_t mutex[8];
+	};
+
+	alignas(64) _Atomic uint64_t free_list; /* the first block, under 32 bits that count changes */
+	_Atomic uint32_t blocks_touched;
+	_Atomic uint32_t threads; /* that hold a block */
+
+	alignas(64) _Atomic uint32_t arrivals; /* first blocks that the recorder has not seen, the newest first */
+	_Atomic uint32_t serials;
+	_Atomic uint32_t doorbell; /* a futex that the recorder sleeps on */
+	_Atomic uint32_t rounds; /* a futex that counts the recorder's rounds */
+	_Atomic uint32_t someone_waits; /* for the next round */
+	_Atomic uint32_t is_full; /* `threads` is at its limit, and all of them are alive */
+	_Atomic uint64_t lost; /* events of threads that found it so */
+
+	/* Processes that are inside an exec, where they hold no attachment to be counted by. */
+	_Atomic int32_t execs[WIRE_EXEC_SLOTS];
+	char runtime_path[WIRE_PATH_SIZE];
+};
+
+_Static_assert(sizeof(struct wire_session) <= WIRE_BLOCK_SIZE, "the header takes the place of block 0");
+_Static_assert(sizeof(struct wire_block) == WIRE_BLOCK_SIZE, "slots fill a block");
+
+static inline struct wire_block *wire_block(struct wire_session *session, uint32_t number)
+{
+	return (struct wire_block *)(void *)session + number;
+}
+
+static inline uint64_t wire_free_list_after(uint64_t list, uint32_t first)
+{
+	return ((list >> 32) + 1) << 32 | first;
+}
+
+static inline uint32_t wire_reset_block(struct wire_session *session, uint32_t number)
+{
+	struct wire_block *block = wire_block(session, number);
+
+	atomic_store_explicit(&block->used, WIRE_SLOT_SIZE, memory_order_relaxed);
+	atomic_store_explicit(&block->next, 0, memory_order_relaxed);
+	atomic_store_explicit(&block->reply, 0, memory_order_relaxed);
+	return number;
+}
+
+/* An empty block, or 0. The most recently freed comes first, and no more than `touch_limit` are ever touched. */
+static inline uint32_t wire_take_block(struct wire_session *session, uint32_t touch_limit)
+{
+	for (uint64_t list = session->free_list; (uint32_t)list && (uint32_t)list < session->block_count;) {
+		uint32_t first = (uint32_t)list, second = wire_block(session, first)->link;
+
+		if (atomic_compare_exchange_weak(&session->free_list, &list, wire_free_list_after(list, second)))
+			return wire_reset_block(session, first);
+	}
+	for (uint32_t touched = session->blocks_touched; touched < touch_limit && touched < session->block_count;)
+		if (atomic_compare_exchange_weak(&session->blocks_touched, &touched, touched + 1))
+			return wire_reset_block(session, touched);
+	return 0;
+}
+
+static inline void wire_free_block(struct wire_session *session, uint32_t number)
+{
+	uint64_t list = session->free_list;
+
+	do
+		atomic_store_explicit(&wire_block(session, number)->link, (uint32_t)list, memory_order_relaxed);
+	while (!atomic_compare_exchange_weak(&session->free_list, &list, wire_free_list_after(list, number)));
+}
