@@ -2,7 +2,7 @@ cmake_minimum_required(VERSION 3.20)
 project(tracelace VERSION 0.1.0 LANGUAGES C ASM)
 
 option(TRACELACE_WERROR "Treat warnings as errors" OFF)
-option(TRACELACE_SANITIZE "Build all but the runtime with ASan and UBSan; with clang, the fuzzers too" OFF)
+option(TRACELACE_SANITIZE "Build all but the runtime with ASan and UBSan, and the fuzzers; needs clang" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
@@ -41,12 +41,20 @@ sources_in(core_sources ${CMAKE_SOURCE_DIR}/src)
 list(REMOVE_ITEM core_sources ${CMAKE_SOURCE_DIR}/src/cli/main.c)
 add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
+# Packing two fields into a vector register costs the event loops more than the store that it saves.
+target_compile_options(core PRIVATE -fno-tree-slp-vectorize)
 target_link_libraries(core PUBLIC dw elf z Zydis iberty zstd xxhash pthread)
 if(TRACELACE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
-  target_compile_options(core PUBLIC ${sanitizers} -O1 -fno-omit-frame-pointer)
+  target_compile_options(core PUBLIC ${sanitizers} -O1 -fno-omit-frame-pointer -fsanitize=fuzzer-no-link)
   target_link_options(core PUBLIC ${sanitizers})
 endif()
+
+# A part that needs more libraries names them in a file of its own.
+file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
+foreach(part ${parts})
+  include(${part})
+endforeach()
 
 add_executable(tracelace src/cli/main.c)
 target_link_libraries(tracelace PRIVATE core)

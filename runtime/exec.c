@@ -37,7 +37,7 @@ const char *exec_take_ticket(char **environment)
 	return ticket;
 }
 
-static bool names_loader(long file, const ElfW(Ehdr) *header)
+static bool names_loader(long file, const ElfW(Ehdr) * header)
 {
 	for (unsigned i = 0; i < header->e_phnum; i++) {
 		ElfW(Phdr) segment = { 0 };
@@ -88,8 +88,8 @@ static bool would_load_runtime(int folder, const char *path)
 		memset(&start, 0, sizeof(start));
 		SYSCALL(SYS_pread64, readable, &start, sizeof(start) - 1, 0);
 		bool suits = memcmp(&start, &__ehdr_start, EI_DATA + 1) == 0 &&
-			     start.header.e_machine == __ehdr_start.e_machine && names_loader(readable, &start.header) &&
-			     !changes_identity(readable);
+			     start.header.e_machine == __ehdr_start.e_machine &&
+			     names_loader(readable, &start.header) && !changes_identity(readable);
 		if (file >= 0)
 			SYSCALL(SYS_close, file);
 		if (!text_after(start.line, "#!"))
@@ -167,7 +167,8 @@ static string_list enter_passage(struct passage *passage, char **list)
 	for (size_t i = 0; i < count; i++)
 		list[i] = passage->environment[i];
 	list[count] = text;
-	text = append(append(append(append(text, WIRE_PRELOAD), passage->preload), ":"), connection.shared->runtime_path);
+	text = append(append(append(append(text, WIRE_PRELOAD), passage->preload), ":"),
+		      connection.shared->runtime_path);
 	*text++ = '\0';
 	list[count + 1] = text;
 	passage->exec_slot = claim_exec_slot();

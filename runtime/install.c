@@ -74,7 +74,8 @@ static char *map_area_near(uintptr_t low, uintptr_t high, size_t size)
 		pages_unmap(area, size);
 
 	area = NULL;
-	for (uintptr_t at = low - size; !area && at < low && at >= LOWEST && within_reach(at, size, low, high); at -= STEP)
+	for (uintptr_t at = low - size; !area && at < low && at >= LOWEST && within_reach(at, size, low, high);
+	     at -= STEP)
 		area = pages_map(at, size);
 	for (uintptr_t at = low + MACHINE_REACH - size; !area && at >= high && at < low + MACHINE_REACH; at -= STEP)
 		area = pages_map(at, size);
@@ -120,9 +121,9 @@ static int protect(const struct module *module, struct plan_reader segments, boo
 
 		read_bytes(&segments, &segment, sizeof(segment));
 		uintptr_t low = page_floor(module->bias + segment.range.low);
-		failure = SYSCALL(SYS_mprotect, low, page_ceiling(module->bias + segment.range.high) - low,
-				  writable ? PROT_READ | PROT_WRITE : segment.protection) ?:
-				  failure;
+		failure =
+			SYSCALL(SYS_mprotect, low, page_ceiling(module->bias + segment.range.high) - low, writable ? PROT_READ | PROT_WRITE : segment.protection) ?:
+				failure;
 	}
 	return (int)-failure;
 }
@@ -176,7 +177,8 @@ int install(struct module *module, struct plan_reader *reader)
 
 	module->low = module->bias + plan->image.low;
 	/* Code is touched only after an area could be made executable, which shows that the system allows that. */
-	int failure = plan->area_size ? build_area(module, contents, fixups) ?: patch_code(module, segments, patches) : 0;
+	int failure = plan->area_size ? build_area(module, contents, fixups) ?: patch_code(module, segments, patches) :
+					0;
 	module->size = plan->image.high - plan->image.low;
 	return failure;
 }

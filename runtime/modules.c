@@ -41,7 +41,7 @@ static const struct link_namespace *first_namespace(void)
 	return &loader_state;
 }
 
-#define for_each_namespace(space) \
+#define for_each_namespace(space)                                           \
 	for (const struct link_namespace *space = first_namespace(); space; \
 	     space = space->debug.r_version >= 2 ? space->next : NULL)
 
@@ -110,7 +110,8 @@ static void list_module(const struct entry *entry)
 	note.module.is_executable = entry->map == first_namespace()->debug.r_map;
 	memcpy(note.module.path, entry->map->l_name, length);
 	note.module.path[length] = '\0';
-	log_note(NOTE_MODULE, 0, &note, sizeof(note.module) + (length + WIRE_SLOT_SIZE) / WIRE_SLOT_SIZE * WIRE_SLOT_SIZE);
+	log_note(NOTE_MODULE, 0, &note,
+		 sizeof(note.module) + (length + WIRE_SLOT_SIZE) / WIRE_SLOT_SIZE * WIRE_SLOT_SIZE);
 }
 
 static struct entry *entry_of(const struct link_map *map)

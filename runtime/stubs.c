@@ -56,8 +56,8 @@ static bool provide_code(uint64_t offset)
 	for (size_t at = 0; at < MACHINE_PAGE_SIZE; at += STUB_SIZE)
 		machine_write_stub(page + at, address + at);
 	if (SYSCALL(SYS_mprotect, page, MACHINE_PAGE_SIZE, PROT_READ | PROT_EXEC) ||
-	    syscall_failed(SYSCALL(SYS_mremap, page, MACHINE_PAGE_SIZE, MACHINE_PAGE_SIZE, MREMAP_MAYMOVE | MREMAP_FIXED,
-				   address))) {
+	    syscall_failed(SYSCALL(SYS_mremap, page, MACHINE_PAGE_SIZE, MACHINE_PAGE_SIZE,
+				   MREMAP_MAYMOVE | MREMAP_FIXED, address))) {
 		pages_unmap(page, MACHINE_PAGE_SIZE);
 		return false;
 	}
@@ -71,7 +71,8 @@ static bool insert(struct stub_table *table, uint64_t offset)
 
 	if (table->claimed >= table->mask / 4 || table->claimed++ >= table->mask / 4)
 		return false;
-	for (uint64_t empty = 0; !atomic_compare_exchange_strong(&table->entries[at & table->mask], &empty, offset); at++)
+	for (uint64_t empty = 0; !atomic_compare_exchange_strong(&table->entries[at & table->mask], &empty, offset);
+	     at++)
 		empty = 0;
 	return true;
 }

@@ -49,7 +49,8 @@ static uint32_t look_up_tally(struct job *job, struct worker *worker, const stru
 	pthread_mutex_lock(&job->naming);
 	uint32_t tally = (uint32_t)map_get(&job->tally_by_key, key);
 	if (!tally) {
-		array_push(&job->profile->rows, (struct profile_row){ .function = event->function, .task = event->task });
+		array_push(&job->profile->rows,
+			   (struct profile_row){ .function = event->function, .task = event->task });
 		tally = (uint32_t)job->profile->rows.count;
 		map_put(&job->tally_by_key, key, tally);
 	}
@@ -62,7 +63,8 @@ static uint32_t look_up_tally(struct job *job, struct worker *worker, const stru
 
 static void add_events(struct job *job, struct worker *worker, const struct event *events, size_t count)
 {
-	const bool by_thread = job->request->grouping == GROUP_BY_THREAD, wants_durations = job->request->wants_durations;
+	const bool by_thread = job->request->grouping == GROUP_BY_THREAD,
+		   wants_durations = job->request->wants_durations;
 
 	array_reserve(&worker->stack, worker->stack.count + count);
 
@@ -76,7 +78,8 @@ static void add_events(struct job *job, struct worker *worker, const struct even
 		if (event->kind == EVENT_ENTER) {
 			uint32_t subject = by_thread ? event->task : event->function;
 
-			if (UNLIKELY(subject >= worker->tally_of.count || !(*(top + 1) = worker->tally_of.items[subject]))) {
+			if (UNLIKELY(subject >= worker->tally_of.count ||
+				     !(*(top + 1) = worker->tally_of.items[subject]))) {
 				*(top + 1) = look_up_tally(job, worker, event, subject);
 				tallies = worker->tallies.items;
 			}

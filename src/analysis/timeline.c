@@ -22,14 +22,17 @@ static size_t earlier_child(const struct timeline *timeline, size_t parent)
 {
 	size_t left = 2 * parent + 1;
 
-	return left + (left + 1 < timeline->heap.count && comes_before(&timeline->heap.items[left + 1], &timeline->heap.items[left]));
+	return left + (left + 1 < timeline->heap.count &&
+		       comes_before(&timeline->heap.items[left + 1], &timeline->heap.items[left]));
 }
 
 static void sift_down(struct timeline *timeline, size_t at)
 {
 	struct lane *lanes = timeline->heap.items, moving = lanes[at];
 
-	for (size_t child; (child = earlier_child(timeline, at)) < timeline->heap.count && comes_before(&lanes[child], &moving); at = child)
+	for (size_t child;
+	     (child = earlier_child(timeline, at)) < timeline->heap.count && comes_before(&lanes[child], &moving);
+	     at = child)
 		lanes[at] = lanes[child];
 	lanes[at] = moving;
 }
@@ -75,7 +78,8 @@ static size_t take_until(struct track *track, uint64_t limit, struct event *even
 	for (; count < available && track->next[count].time <= limit; count++) {
 		events[count] = track->next[count];
 		if (UNLIKELY(events[count].payload))
-			events[count].payload = payload_create(payloads, events[count].payload->bytes, events[count].payload->size);
+			events[count].payload = payload_create(payloads, events[count].payload->bytes,
+							       events[count].payload->size);
 	}
 	track->next += count;
 	return count;

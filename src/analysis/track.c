@@ -47,7 +47,8 @@ static void stitch(struct track *track, struct event event)
 /* Carried events stand only at the two ends of a segment, so a batch that has one starts or ends with one. */
 static bool is_plain(const struct track *track, size_t count)
 {
-	return !track->is_between_segments && !((track->batch[0].flags | track->batch[count - 1].flags) & EVENT_CARRIED);
+	return !track->is_between_segments &&
+	       !((track->batch[0].flags | track->batch[count - 1].flags) & EVENT_CARRIED);
 }
 
 bool track_advance(struct track *track)

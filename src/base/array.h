@@ -20,38 +20,38 @@ size_t array_rank(const void *items, size_t count, size_t item_size, size_t key_
 
 #define ITEM_SIZE(array) sizeof(__typeof__(*(array)->items))
 
-#define array_reserve(array, wanted)                                                                            \
-	(UNLIKELY((wanted) > (array)->capacity) ?                                                               \
+#define array_reserve(array, wanted)                                                                                 \
+	(UNLIKELY((wanted) > (array)->capacity) ?                                                                    \
 		 (void)((array)->items = array_grow((array)->items, &(array)->capacity, wanted, ITEM_SIZE(array))) : \
 		 (void)0)
 
-#define array_push(array, ...)                               \
-	do {                                                 \
-		array_reserve(array, (array)->count + 1);    \
+#define array_push(array, ...)                                \
+	do {                                                  \
+		array_reserve(array, (array)->count + 1);     \
 		(array)->items[(array)->count] = __VA_ARGS__; \
-		(array)->count++;                            \
+		(array)->count++;                             \
 	} while (0)
 
-#define array_insert(array, index, ...)                                             \
-	do {                                                                        \
-		size_t at_ = (index);                                               \
-		array_reserve(array, (array)->count + 1);                           \
+#define array_insert(array, index, ...)                                                                               \
+	do {                                                                                                          \
+		size_t at_ = (index);                                                                                 \
+		array_reserve(array, (array)->count + 1);                                                             \
 		memmove((array)->items + at_ + 1, (array)->items + at_, ((array)->count++ - at_) * ITEM_SIZE(array)); \
-		(array)->items[at_] = __VA_ARGS__;                                  \
+		(array)->items[at_] = __VA_ARGS__;                                                                    \
 	} while (0)
 
 #define array_remove(array, index) \
 	memmove((array)->items + (index), (array)->items + (index) + 1, (--(array)->count - (index)) * ITEM_SIZE(array))
 
 /* Adds zeroed items until there are at least `wanted`. */
-#define array_extend(array, wanted)                                                                         \
-	do {                                                                                                \
-		size_t wanted_ = (wanted);                                                                  \
-		if (UNLIKELY(wanted_ > (array)->count)) {                                                   \
-			array_reserve(array, wanted_);                                                      \
+#define array_extend(array, wanted)                                                                                \
+	do {                                                                                                       \
+		size_t wanted_ = (wanted);                                                                         \
+		if (UNLIKELY(wanted_ > (array)->count)) {                                                          \
+			array_reserve(array, wanted_);                                                             \
 			memset((array)->items + (array)->count, 0, (wanted_ - (array)->count) * ITEM_SIZE(array)); \
-			(array)->count = wanted_;                                                           \
-		}                                                                                           \
+			(array)->count = wanted_;                                                                  \
+		}                                                                                                  \
 	} while (0)
 
 #define array_last(array) (&(array)->items[(array)->count - 1])
@@ -66,7 +66,8 @@ size_t array_rank(const void *items, size_t count, size_t item_size, size_t key_
 #define array_rank_by(array, member, key) \
 	array_rank((array)->items, (array)->count, ITEM_SIZE(array), offsetof(__typeof__(*(array)->items), member), key)
 
-#define array_deinit(array) (free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
+#define array_deinit(array) \
+	(free((array)->items), (array)->items = NULL, (void)((array)->count = (array)->capacity = 0))
 
 /* -1, 0 or 1, for sorting. */
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))

@@ -29,11 +29,11 @@ struct error *error_within(struct error *error, const char *format, ...) PRINTF_
 void error_destroy(struct error *error);
 
 /* Returns from the calling function if `call` fails. */
-#define TRY(call)                               \
-	do {                                    \
-		struct error *tried_ = (call);  \
-		if (tried_)                     \
-			return tried_;          \
+#define TRY(call)                              \
+	do {                                   \
+		struct error *tried_ = (call); \
+		if (tried_)                    \
+			return tried_;         \
 	} while (0)
 
 /* Where a module sends what the user should know though the work goes on. Any thread may send; NULL discards. */

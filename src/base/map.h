@@ -30,7 +30,7 @@ static inline void map_put_pointer(struct map *map, uint64_t key, const void *va
 }
 
 /* In no particular order. The map must not change meanwhile. */
-#define map_for_each(entry, map)                                                                            \
+#define map_for_each(entry, map)                                                                                   \
 	for (struct map_entry *entry = (map)->entries; entry && entry < (map)->entries + (map)->capacity; entry++) \
 		if (entry->value)
 

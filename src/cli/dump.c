@@ -33,7 +33,9 @@ static struct error *run(void *context, struct invocation *invocation)
 const struct command dump_command = {
 	.name = "dump",
 	.summary = "Write the events for another program to read",
-	.options = (const struct option_use[]){ { &dump_options, 0 }, READING_OPTIONS(struct dump_settings, reading), { 0 } },
+	.options = (const struct option_use[]){ { &dump_options, 0 },
+						READING_OPTIONS(struct dump_settings, reading),
+						{ 0 } },
 	.settings_size = sizeof(struct dump_settings),
 	.run = run,
 };

@@ -36,7 +36,9 @@ static struct error *run(void *context, struct invocation *invocation)
 const struct command info_command = {
 	.name = "info",
 	.summary = "Say what a recording holds, and which functions could not be hooked",
-	.options = (const struct option_use[]){ { &info_options, 0 }, READING_OPTIONS(struct info_settings, reading), { 0 } },
+	.options = (const struct option_use[]){ { &info_options, 0 },
+						READING_OPTIONS(struct info_settings, reading),
+						{ 0 } },
 	.settings_size = sizeof(struct info_settings),
 	.run = run,
 };

@@ -14,8 +14,10 @@ struct live_settings {
 static const struct option_group live_options = {
 	"Output",
 	(const struct command_option[]){
-		{ "data", 'd', "PATH", "Keep the recording, in this file", option_text, offsetof(struct live_settings, reading.path) },
-		{ "output", 'o', "PATH", "The same as --data", option_text, offsetof(struct live_settings, reading.path) },
+		{ "data", 'd', "PATH", "Keep the recording, in this file", option_text,
+		  offsetof(struct live_settings, reading.path) },
+		{ "output", 'o', "PATH", "The same as --data", option_text,
+		  offsetof(struct live_settings, reading.path) },
 		{ 0 },
 	},
 };
@@ -36,9 +38,11 @@ static struct error *run(void *context, struct invocation *invocation)
 
 	TRY(output_open(&output, path));
 	if (path && !output.temporary_path)
-		return error_usage("`live` reads its recording back, so -d must name a file; `record` can write to %s", path);
+		return error_usage("`live` reads its recording back, so -d must name a file; `record` can write to %s",
+				   path);
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
-	TRY(recording_open_file(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), path ?: "the recording", &terminal_notices, &source));
+	TRY(recording_open_file(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), path ?: "the recording", &terminal_notices,
+				&source));
 	TRY(reading_show_source(&settings->reading, source, show, NULL));
 	tracing_summarize(&result, path);
 	return NULL;

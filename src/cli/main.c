@@ -36,8 +36,8 @@ static void print_help(const struct command *command)
 {
 	AUTO_BUFFER(text);
 
-	buffer_printf(&text, "Usage: tracelace %s [OPTION...]%s%s\n\n%s.\n", command->name, command->operands ? " " : "",
-		      command->operands ?: "", command->summary);
+	buffer_printf(&text, "Usage: tracelace %s [OPTION...]%s%s\n\n%s.\n", command->name,
+		      command->operands ? " " : "", command->operands ?: "", command->summary);
 	options_describe(command->options, &text);
 	file_write(STDOUT_FILENO, text.bytes, text.size);
 }
@@ -65,7 +65,8 @@ static struct error *parse_and_run(const struct command *command, void *settings
 		return NULL;
 	}
 	if (!command->operands && *invocation->operands)
-		return error_usage("`%s` does not take '%s'; name a recording with -d", command->name, *invocation->operands);
+		return error_usage("`%s` does not take '%s'; name a recording with -d", command->name,
+				   *invocation->operands);
 	if (command->operands && *command->operands != '[' && !*invocation->operands)
 		return error_usage("`%s` needs %s", command->name, command->operands);
 	return command->run(settings, invocation);

@@ -54,8 +54,9 @@ static void parser_init(struct parser *parser, const struct option_use *uses, ch
 	buffer_text(&parser->letters, "+:h");
 	for (const struct option_use *use = uses; use->group; use++) {
 		for (const struct command_option *option = use->group->options; option->name; option++) {
-			array_push(&parser->long_options, (struct option){ option->name, option->argument ? required_argument : no_argument,
-									   NULL, FIRST_LONG_VALUE + (int)parser->entries.count });
+			array_push(&parser->long_options,
+				   (struct option){ option->name, option->argument ? required_argument : no_argument,
+						    NULL, FIRST_LONG_VALUE + (int)parser->entries.count });
 			array_push(&parser->entries, (struct entry){ option, settings + use->offset + option->offset });
 			if (option->letter)
 				buffer_printf(&parser->letters, "%c%s", option->letter, option->argument ? ":" : "");
@@ -75,7 +76,8 @@ static void parser_deinit(struct parser *parser)
 static const struct entry *entry_for(const struct parser *parser, int value)
 {
 	array_for_each(entry, &parser->entries)
-		if (value && (entry->option->letter == value || entry - parser->entries.items == value - FIRST_LONG_VALUE))
+		if (value &&
+		    (entry->option->letter == value || entry - parser->entries.items == value - FIRST_LONG_VALUE))
 			return entry;
 	return NULL;
 }
@@ -101,7 +103,8 @@ struct error *options_parse(const struct option_use *uses, void *settings, int c
 	parser_init(&parser, uses, settings);
 	*parsed = (struct parsed_options){ 0 };
 	optind = 0;
-	for (int value; (value = getopt_long(count, arguments, buffer_terminated(&parser.letters), parser.long_options.items, NULL)) != -1;) {
+	for (int value; (value = getopt_long(count, arguments, buffer_terminated(&parser.letters),
+					     parser.long_options.items, NULL)) != -1;) {
 		const struct entry *entry = entry_for(&parser, value);
 
 		if (value == 'h')
@@ -111,7 +114,8 @@ struct error *options_parse(const struct option_use *uses, void *settings, int c
 		else if (value < FIRST_LONG_VALUE)
 			TRY(error_within(entry->option->apply(entry->option, entry->field, optarg), "-%c", value));
 		else
-			TRY(error_within(entry->option->apply(entry->option, entry->field, optarg), "--%s", entry->option->name));
+			TRY(error_within(entry->option->apply(entry->option, entry->field, optarg), "--%s",
+					 entry->option->name));
 	}
 	parsed->first_operand = optind;
 	return NULL;

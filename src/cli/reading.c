@@ -5,8 +5,8 @@
 const struct option_group reading_options = {
 	"Input",
 	(const struct command_option[]){
-		{ "data", 'd', "PATH", "The recording, or - for a pipe (default: the newest in this folder)", option_text,
-		  offsetof(struct reading_settings, path) },
+		{ "data", 'd', "PATH", "The recording, or - for a pipe (default: the newest in this folder)",
+		  option_text, offsetof(struct reading_settings, path) },
 		{ "input", 'i', "PATH", "The same as --data", option_text, offsetof(struct reading_settings, path) },
 		{ 0 },
 	},

@@ -12,14 +12,17 @@ struct reading_settings {
 extern const struct option_group reading_options;
 
 /* For a command's list of option groups. `member` is its struct reading_settings. */
-#define READING_OPTIONS(settings_type, member)           \
-	{ &reading_options, offsetof(settings_type, member) }, \
-	{ &terminal_options, offsetof(settings_type, member) + offsetof(struct reading_settings, terminal) }
+#define READING_OPTIONS(settings_type, member)                                                                   \
+	{ &reading_options, offsetof(settings_type, member) },                                                   \
+	{                                                                                                        \
+		&terminal_options, offsetof(settings_type, member) + offsetof(struct reading_settings, terminal) \
+	}
 
 typedef void view_function(const struct view *view, const void *options);
 
 /* Opens the recording and shows it on standard output. */
-struct error *reading_show(const struct reading_settings *settings, view_function *show, const void *options) MUST_CHECK;
+struct error *reading_show(const struct reading_settings *settings, view_function *show, const void *options)
+	MUST_CHECK;
 /* The same for a source that is open already, which it then destroys. */
 struct error *reading_show_source(const struct reading_settings *settings, struct source *source, view_function *show,
 				  const void *options) MUST_CHECK;

@@ -11,7 +11,8 @@ static const struct option_group report_options = {
 	"Report",
 	(const struct command_option[]){
 		{ "format", 0, "text|json", "How to print it", option_choice, offsetof(struct report_options, format) },
-		{ "by", 0, "function|module|thread", "What a row stands for", option_choice, offsetof(struct report_options, grouping) },
+		{ "by", 0, "function|module|thread", "What a row stands for", option_choice,
+		  offsetof(struct report_options, grouping) },
 		{ 0 },
 	},
 };
@@ -33,7 +34,8 @@ const struct command report_command = {
 	.name = "report",
 	.summary = "Add up calls and time by function",
 	.options = (const struct option_use[]){ { &report_options, offsetof(struct report_settings, report) },
-						READING_OPTIONS(struct report_settings, reading), { 0 } },
+						READING_OPTIONS(struct report_settings, reading),
+						{ 0 } },
 	.settings_size = sizeof(struct report_settings),
 	.run = run,
 };

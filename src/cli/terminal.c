@@ -38,9 +38,10 @@ static struct error *set_colouring(const struct command_option *option, void *fi
 const struct option_group terminal_options = {
 	"Output",
 	(const struct command_option[]){
-		{ "color", 0, "auto|yes|no", "Use colour; auto does on a terminal, unless NO_COLOR is set", set_colouring,
-		  offsetof(struct terminal_settings, colouring) },
-		{ "no-pager", 0, NULL, "Do not page on a terminal", option_set, offsetof(struct terminal_settings, no_pager) },
+		{ "color", 0, "auto|yes|no", "Use colour; auto does on a terminal, unless NO_COLOR is set",
+		  set_colouring, offsetof(struct terminal_settings, colouring) },
+		{ "no-pager", 0, NULL, "Do not page on a terminal", option_set,
+		  offsetof(struct terminal_settings, no_pager) },
 		{ 0 },
 	},
 };
@@ -80,7 +81,8 @@ static void show_progress(struct progress *progress, uint64_t done, uint64_t tot
 	(void)progress;
 	pthread_mutex_lock(&terminal.lock);
 	if (now >= terminal.next_progress && total && !(terminal.is_on_screen && terminal.has_written)) {
-		AUTO_FREE char *line = string_format(CLEAR_LINE "tracelace: reading, %.0f%%", 100.0 * (double)done / (double)total);
+		AUTO_FREE char *line = string_format(CLEAR_LINE "tracelace: reading, %.0f%%",
+						     100.0 * (double)done / (double)total);
 
 		file_write(STDERR_FILENO, line, strlen(line));
 		terminal.shows_progress = true;
@@ -106,8 +108,9 @@ struct progress *terminal_progress(void)
 static void start_pager(void)
 {
 	static char shell[] = "sh", flag[] = "-c";
-	static char script[] = "export LESS=\"${LESS-FRX}\"; if [ -n \"${PAGER+set}\" ]; then eval \"${PAGER:-cat}\" || cat; "
-			       "elif command -v less >/dev/null; then exec less; else exec cat; fi";
+	static char script[] =
+		"export LESS=\"${LESS-FRX}\"; if [ -n \"${PAGER+set}\" ]; then eval \"${PAGER:-cat}\" || cat; "
+		"elif command -v less >/dev/null; then exec less; else exec cat; fi";
 	posix_spawn_file_actions_t actions;
 	int ends[2];
 
@@ -115,7 +118,8 @@ static void start_pager(void)
 		return;
 	posix_spawn_file_actions_init(&actions);
 	posix_spawn_file_actions_adddup2(&actions, ends[0], STDIN_FILENO);
-	if (posix_spawn(&terminal.pager, "/bin/sh", &actions, NULL, (char *[]){ shell, flag, script, NULL }, environ) == 0) {
+	if (posix_spawn(&terminal.pager, "/bin/sh", &actions, NULL, (char *[]){ shell, flag, script, NULL }, environ) ==
+	    0) {
 		terminal.fd = ends[1];
 		/* Ctrl-C is the pager's, and it must not be left on the screen without us. */
 		signal(SIGINT, SIG_IGN);

@@ -16,10 +16,13 @@ static struct error *add_rule(const struct command_option *option, void *selecti
 const struct option_group tracing_options = {
 	"What to trace",
 	(const struct command_option[]){
-		{ "patch", 'P', "FUNC[@MODULE]", "Hook only the functions that match; may be repeated", add_rule, FIELD(selection) },
-		{ "unpatch", 'U', "FUNC[@MODULE]", "Do not hook them; the last -P or -U that matches decides", add_rule, FIELD(selection) },
+		{ "patch", 'P', "FUNC[@MODULE]", "Hook only the functions that match; may be repeated", add_rule,
+		  FIELD(selection) },
+		{ "unpatch", 'U', "FUNC[@MODULE]", "Do not hook them; the last -P or -U that matches decides", add_rule,
+		  FIELD(selection) },
 		{ "no-libcall", 0, NULL, "Leave out library calls", option_set, FIELD(selection.no_library_calls) },
-		{ "nest-libcall", 'l', NULL, "Record calls between libraries too", option_set, FIELD(selection.nested_library_calls) },
+		{ "nest-libcall", 'l', NULL, "Record calls between libraries too", option_set,
+		  FIELD(selection.nested_library_calls) },
 		{ "force", 0, NULL, "Record only library calls, and what -P or the compiler selects", option_set,
 		  FIELD(selection.only_library_calls) },
 		{ "no-event", 0, NULL, "Record calls only, with no events between them", option_set, FIELD(no_events) },
@@ -50,8 +53,8 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		return NULL;
 	/* The loader exits with 127 when a library is missing, and has said which. */
 	return error_of_kind(invocation->status == 127 ? ERROR_PROGRAM_MISSING : ERROR_FAILURE,
-			     "%s ended with status %d before tracing could start, so nothing was recorded", invocation->operands[0],
-			     invocation->status);
+			     "%s ended with status %d before tracing could start, so nothing was recorded",
+			     invocation->operands[0], invocation->status);
 }
 
 static void warn_of_loss(const struct record_result *result)
@@ -59,10 +62,12 @@ static void warn_of_loss(const struct record_result *result)
 	const struct writer_totals *file = &result->file;
 
 	if (file->failure)
-		notice_warn(&terminal_notices, "%s of %s calls are missing from the recording: %s", count_text(file->unwritten_calls).text,
+		notice_warn(&terminal_notices, "%s of %s calls are missing from the recording: %s",
+			    count_text(file->unwritten_calls).text,
 			    count_text(file->calls + file->unwritten_calls).text, strerror(file->failure));
 	else if (file->lost)
-		notice_warn(&terminal_notices, "%s events were lost; `replay` shows where and why", count_text(file->lost).text);
+		notice_warn(&terminal_notices, "%s events were lost; `replay` shows where and why",
+			    count_text(file->lost).text);
 }
 
 void tracing_summarize(const struct record_result *result, const char *path)
@@ -81,10 +86,12 @@ void tracing_summarize(const struct record_result *result, const char *path)
 		buffer_printf(&line, " of %s processes", count_text(result->processes).text);
 	if (path)
 		buffer_printf(&line, ", %s in %s", size_text(result->file.bytes).text, path);
-	buffer_printf(&line, "; %s function%s hooked", count_text(result->functions_found - result->functions_skipped).text,
+	buffer_printf(&line, "; %s function%s hooked",
+		      count_text(result->functions_found - result->functions_skipped).text,
 		      plural(result->functions_found - result->functions_skipped));
 	if (result->functions_skipped)
-		buffer_printf(&line, ", %s not (%s`info` lists them)", count_text(result->functions_skipped).text, path ? "" : "after `record`, ");
+		buffer_printf(&line, ", %s not (%s`info` lists them)", count_text(result->functions_skipped).text,
+			      path ? "" : "after `record`, ");
 	if (result->stalled)
 		buffer_printf(&line, "; threads waited %s for the recorder", duration_text(result->stalled).text);
 	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));

@@ -49,7 +49,9 @@ static void spread_return_reads(struct draft *draft)
 static void adopt_fragments(struct draft *draft)
 {
 	array_for_each(reference, &draft->survey->references) {
-		const struct unit *part = reference->kind == REFERENCE_JUMP ? code_map_unit_at(draft->map, reference->to) : NULL;
+		const struct unit *part = reference->kind == REFERENCE_JUMP ?
+						  code_map_unit_at(draft->map, reference->to) :
+						  NULL;
 		struct unit *owner = caller_of(draft, reference);
 
 		if (part && part->is_fragment)
@@ -94,7 +96,9 @@ static void choose_import_thunks(struct draft *draft, const struct study *const 
 {
 	draft->rewrite.import_thunks = memory_allocate(draft->map->imports.count, sizeof(struct thunk));
 	array_for_each(reference, &draft->survey->references) {
-		const struct import *import = reference->kind > REFERENCE_JUMP ? code_map_import_at(draft->map, reference->to) : NULL;
+		const struct import *import = reference->kind > REFERENCE_JUMP ?
+						      code_map_import_at(draft->map, reference->to) :
+						      NULL;
 
 		if (!import || !thunk_is_empty(thunk_of_import(draft, import)))
 			continue;
@@ -143,7 +147,8 @@ static struct service service_of(const struct draft *draft, const struct unit *u
 static void choose_entry_thunk(struct draft *draft, struct unit *unit)
 {
 	bool is_known_reader = (unit->known->traits & KNOWN_READS_RETURN) && is_in_c_runtime(draft->study);
-	bool reads_return = is_known_reader || (unit->returns_read && unit_is_hookable(unit) && draft->study->is_traced);
+	bool reads_return = is_known_reader ||
+			    (unit->returns_read && unit_is_hookable(unit) && draft->study->is_traced);
 	struct thunk thunk = { .logs = reads_return ? LOG_UNWATCHED_CALL : LOG_NOTHING };
 
 	thunk.service = service_of(draft, unit, &thunk.companion);
@@ -161,7 +166,8 @@ static void choose_entry_thunk(struct draft *draft, struct unit *unit)
 	if (unit->calls_instrument_hook)
 		thunk.logs = LOG_NOTHING;
 	if (!thunk_is_empty(&thunk) && !unit->obstacle)
-		array_push(&draft->rewrite.hooks, (struct hook){ .address = unit->address, .unit = unit, .thunk = thunk });
+		array_push(&draft->rewrite.hooks,
+			   (struct hook){ .address = unit->address, .unit = unit, .thunk = thunk });
 }
 
 static bool return_is_unseen(const struct draft *draft, const struct reference *reference)
@@ -195,8 +201,9 @@ static void choose_landings(struct draft *draft)
 		const struct unit *caller = caller_of(draft, reference);
 		struct hook hook = { reference->from + reference->length, caller, .thunk.logs = LOG_LANDING };
 
-		if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_SLOT_CALL) && !caller->is_irregular &&
-		    hook.address < caller->address + caller->size && return_is_unseen(draft, reference))
+		if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_SLOT_CALL) &&
+		    !caller->is_irregular && hook.address < caller->address + caller->size &&
+		    return_is_unseen(draft, reference))
 			array_push(&draft->rewrite.hooks, hook);
 	}
 }
@@ -215,8 +222,9 @@ void draft_plan(struct planner *planner, struct study *study, const struct study
 {
 	struct survey *survey = study_survey(study);
 	AUTO_FREE bool *exit_is_unseen = memory_allocate(survey->map->units.count, sizeof(bool));
-	struct draft draft = { planner, study, survey, survey->map, .is_first = !study->plans.count,
-			       .exit_is_unseen = exit_is_unseen };
+	struct draft draft = {
+		planner, study, survey, survey->map, .is_first = !study->plans.count, .exit_is_unseen = exit_is_unseen
+	};
 
 	rule_out_text_relocations(&draft);
 	choose_import_thunks(&draft, definers);

@@ -2,20 +2,28 @@
 
 #include "base/text.h"
 
-#define OBSERVE(what) { SERVICE_OBSERVE, what, 0, NULL }
-#define STAND_IN(routine, arguments) { SERVICE_STAND_IN, routine, arguments, NULL }
+#define OBSERVE(what)                          \
+	{                                      \
+		SERVICE_OBSERVE, what, 0, NULL \
+	}
+#define STAND_IN(routine, arguments)                       \
+	{                                                  \
+		SERVICE_STAND_IN, routine, arguments, NULL \
+	}
 
 /* Sorted as strcmp() sorts. */
 static const struct known_function functions[] = {
 	{ "_Fork", .service = OBSERVE(OBSERVE_FORK) },
-	{ "_Unwind_Backtrace", .service = { SERVICE_STAND_IN, ROUTINE_BACKTRACE, 2, "_Unwind_GetIP" }, .anywhere = true },
+	{ "_Unwind_Backtrace", .service = { SERVICE_STAND_IN, ROUTINE_BACKTRACE, 2, "_Unwind_GetIP" },
+	  .anywhere = true },
 	{ "_Unwind_ForcedUnwind", .traits = KNOWN_KEEPS_STACK },
 	{ "_Unwind_RaiseException", .traits = KNOWN_KEEPS_STACK },
 	{ "_Unwind_Resume", .traits = KNOWN_KEEPS_STACK },
 	{ "_Unwind_Resume_or_Rethrow", .traits = KNOWN_KEEPS_STACK },
 	{ "__call_tls_dtors", .service = OBSERVE(OBSERVE_THREAD_END) },
 	{ "__cxa_finalize", .traits = KNOWN_PLUMBING },
-	{ "__cyg_profile_func_enter", KNOWN_PLUMBING | KNOWN_INSTRUMENT_HOOK, OBSERVE(OBSERVE_INSTRUMENTED_ENTER), true },
+	{ "__cyg_profile_func_enter", KNOWN_PLUMBING | KNOWN_INSTRUMENT_HOOK, OBSERVE(OBSERVE_INSTRUMENTED_ENTER),
+	  true },
 	{ "__cyg_profile_func_exit", KNOWN_PLUMBING | KNOWN_INSTRUMENT_HOOK, OBSERVE(OBSERVE_INSTRUMENTED_EXIT), true },
 	{ "__do_global_dtors_aux", .traits = KNOWN_PLUMBING },
 	{ "__fentry__", .traits = KNOWN_PLUMBING | KNOWN_PROFILING_HOOK },
@@ -74,8 +82,8 @@ const struct known_function *known_function(const char *name)
 	    text_starts_with(name, "__llvm_retpoline") || text_starts_with(name, "__xray_"))
 		return &plumbing;
 
-	const struct known_function *found =
-		bsearch(name, functions, COUNT_OF(functions), sizeof(*functions), compare_with_name);
+	const struct known_function *found = bsearch(name, functions, COUNT_OF(functions), sizeof(*functions),
+						     compare_with_name);
 	return found ? found : &ordinary;
 }
 
@@ -98,7 +106,7 @@ bool known_is_c_library(const char *module_name)
 {
 	return text_starts_with(module_name, "libc.so") || text_starts_with(module_name, "libc-2.") ||
 	       text_starts_with(module_name, "libpthread") || text_starts_with(module_name, "libdl.so") ||
- text_starts_with(module_name, "libdl-2.");
+	       text_starts_with(module_name, "libdl-2.");
 }
 
 bool known_holds_managed_code(const char *module_name)

@@ -48,7 +48,8 @@ struct error *planner_study(struct planner *planner, int fd, const char *path, b
 		return NULL;
 	TRY(elf_file_open_descriptor(fd, path, &file));
 
-	uint32_t module = catalog_add_module(planner->catalog, &(struct module){ .path = path, .build_id = file->build_id });
+	uint32_t module = catalog_add_module(planner->catalog,
+					     &(struct module){ .path = path, .build_id = file->build_id });
 	setting.name = catalog_module(planner->catalog, module)->name;
 	*study = study_create(file, module, setting, planner->selection);
 	map_put_pointer(&planner->studies, key, *study);
@@ -71,7 +72,8 @@ uint32_t planner_number_unit(struct planner *planner, const struct study *study,
 	struct function function = { unit->name, unit->address, unit->size, study->module, .is_import = false };
 
 	if (!unit->function)
-		unit->function = number_function(planner, &function, (struct frame_traits){ unit->frame_size, unit->switches_stacks });
+		unit->function = number_function(planner, &function,
+						 (struct frame_traits){ unit->frame_size, unit->switches_stacks });
 	return unit->function;
 }
 
@@ -87,7 +89,8 @@ uint32_t planner_number_import(struct planner *planner, const struct import *imp
 	struct function function = { import->name, symbol ? symbol->address : 0, symbol ? (uint32_t)symbol->size : 0,
 				     definer->module, .is_import = true };
 	number = number_function(planner, &function,
-				 (struct frame_traits){ .switches_stacks = import->known->traits & KNOWN_SWITCHES_STACKS });
+				 (struct frame_traits){ .switches_stacks = import->known->traits &
+									   KNOWN_SWITCHES_STACKS });
 	map_put(&planner->imports, key, number);
 	return number;
 }

@@ -21,10 +21,11 @@ void selection_deinit(struct selection *selection)
 
 enum module_role module_role_of_library(const char *path)
 {
-	static const char *const folders[] = { "/lib/",	    "/lib32/",	   "/lib64/",	 "/usr/lib/",
+	static const char *const folders[] = { "/lib/",	      "/lib32/",     "/lib64/",	     "/usr/lib/",
 					       "/usr/lib32/", "/usr/lib64/", "/usr/libexec/" };
-	static const char *const runtimes[] = { "libstdc++.so", "libgcc_s.so", "libc++.so",  "libc++abi.so", "libunwind.so",
-						"libm.so",	"libasan.so",  "libtsan.so", "libubsan.so",  "libclang_rt." };
+	static const char *const runtimes[] = { "libstdc++.so", "libgcc_s.so", "libc++.so",  "libc++abi.so",
+						"libunwind.so", "libm.so",     "libasan.so", "libtsan.so",
+						"libubsan.so",	"libclang_rt." };
 	const char *name = path_base_name(path);
 
 	for (size_t i = 0; i < COUNT_OF(folders); i++)

@@ -27,8 +27,8 @@ struct module_setting {
 };
 
 /* `text` must outlive the selection. */
-struct error *selection_add_rule(struct selection *selection, const char *text, enum pattern_syntax syntax,
-				 bool hooks) MUST_CHECK;
+struct error *selection_add_rule(struct selection *selection, const char *text, enum pattern_syntax syntax, bool hooks)
+	MUST_CHECK;
 void selection_deinit(struct selection *selection);
 
 enum module_role module_role_of_library(const char *path);

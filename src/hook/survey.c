@@ -98,7 +98,8 @@ void survey_init(struct survey *survey, struct code_map *map, bool services_only
 	*survey = (struct survey){ .map = map };
 	if (map->units.count) {
 		survey->low = map->units.items[0].address;
-		survey->size = MIN(array_last(&map->units)->address + array_last(&map->units)->room - survey->low, INT32_MAX);
+		survey->size = MIN(array_last(&map->units)->address + array_last(&map->units)->room - survey->low,
+				   INT32_MAX);
 	}
 	for (size_t i = 0; i < MARKS; i++)
 		survey->marks[i] = memory_allocate(survey->size / 64 + 1, sizeof(uint64_t));

@@ -63,13 +63,40 @@ struct event {
 	uint64_t time;
 	uint64_t value;
 	const struct payload *payload; /* or NULL */
-	uint32_t task; /* in the catalog */
 	uint32_t function; /* in the catalog */
 	uint32_t depth; /* of the call; for other kinds, the depth that a call made now would have */
+	uint32_t task; /* in the catalog */
 	uint16_t cpu;
 	uint8_t kind;
 	uint8_t flags;
 };
+
+/*
+ * For loops that make an event in a few cycles. The fields from `task` on are one word, which is worked out before the
+ * loop, and `function` and `depth` are another, which a stack of calls can keep ready.
+ */
+enum { EVENT_MOULD_FLAGS = 56 };
+
+static inline uint64_t event_mould(uint32_t task, enum event_kind kind, unsigned flags)
+{
+	return task | (uint64_t)CPU_UNKNOWN << 32 | (uint64_t)kind << 48 | (uint64_t)flags << EVENT_MOULD_FLAGS;
+}
+
+static inline uint64_t event_place(uint32_t function, uint32_t depth)
+{
+	return function | (uint64_t)depth << 32;
+}
+
+static inline void event_cast(struct event *event, uint64_t mould, uint64_t place, uint64_t time, uint64_t value)
+{
+	_Static_assert(offsetof(struct event, function) + 2 * sizeof(uint64_t) == sizeof(struct event), "two words");
+
+	event->time = time;
+	event->value = value;
+	event->payload = NULL;
+	__builtin_memcpy((char *)event + offsetof(struct event, function), &place, sizeof(place));
+	__builtin_memcpy((char *)event + offsetof(struct event, task), &mould, sizeof(mould));
+}
 
 static inline bool event_is_call(const struct event *event)
 {

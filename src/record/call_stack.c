@@ -48,6 +48,7 @@ void push_frame(struct nesting *nesting, struct frame frame, unsigned flags)
 		nesting->handler = nesting->frames.count;
 	emit(nesting, EVENT_ENTER, frame.function, flags | (frame.tail_length ? EVENT_TAIL : 0), frame.start);
 	frame.start = nesting->time - frame.start;
+	frame.depth = (uint32_t)(nesting->frames.count - nesting->base);
 	array_push(&nesting->frames, frame);
 }
 
@@ -139,7 +140,8 @@ void nesting_deinit(struct nesting *nesting)
 		if (nesting->coroutine && nesting->frames.count == nesting->base)
 			park(nesting);
 		else
-			pop_frame(nesting, top_frame(nesting)->site & SITE_UNWATCHED ? EVENT_ESTIMATED : EVENT_UNFINISHED);
+			pop_frame(nesting,
+				  top_frame(nesting)->site & SITE_UNWATCHED ? EVENT_ESTIMATED : EVENT_UNFINISHED);
 	}
 	park(nesting);
 	nesting_flush(nesting->context);

@@ -115,7 +115,9 @@ struct error *child_start(struct child *child, const struct child_request *reque
 		return NULL;
 	}
 	child_finish();
-	return error_of_kind(child->pid < 0 ? ERROR_FAILURE : cause == ENOENT ? ERROR_PROGRAM_MISSING : ERROR_PROGRAM_NOT_RUNNABLE,
+	return error_of_kind(child->pid < 0  ? ERROR_FAILURE :
+			     cause == ENOENT ? ERROR_PROGRAM_MISSING :
+					       ERROR_PROGRAM_NOT_RUNNABLE,
 			     "cannot run %s: %s", request->path, strerror(cause));
 }
 

@@ -28,7 +28,9 @@ void clock_map_init(struct clock_map *map, clockid_t clock, bool uses_counter)
 {
 	*map = (struct clock_map){ .clock = clock, .uses_counter = uses_counter };
 	map->first = map->last = take_reading(map);
-	array_push(&map->pieces, (struct clock_piece){ .start = map->first.ticks, .base = map->first.nanoseconds });
+	array_push(&map->pieces, (struct clock_piece){ .start = map->first.ticks,
+						       .base = map->first.nanoseconds,
+						       .end = map->first.nanoseconds });
 }
 
 void clock_map_deinit(struct clock_map *map)
@@ -48,10 +50,11 @@ static void add_piece(struct clock_map *map)
 	struct clock_reading now = take_reading(map);
 	uint64_t ahead = MIN(now.nanoseconds - map->first.nanoseconds, LONGEST_FORECAST);
 	uint64_t end = now.ticks + scale(ahead, now.ticks - map->last.ticks, now.nanoseconds - map->last.nanoseconds);
-	struct clock_piece piece = { .start = last->start + last->length, .base = clock_piece_time(last, last->length) };
+	struct clock_piece piece = { .start = last->start + last->length, .base = last->end };
 
 	piece.length = MAX(end, piece.start + 1) - piece.start;
-	piece.rate = scale(MAX(now.nanoseconds + ahead, piece.base) - piece.base, UINT64_C(1) << 32, piece.length);
+	piece.rate = scale(MAX(now.nanoseconds + ahead, piece.base + 1) - piece.base, UINT64_C(1) << 48, piece.length);
+	piece.end = clock_piece_time(&piece, piece.start + piece.length);
 	map->last = now;
 	if (map->pieces.count == PIECES_KEPT)
 		array_remove(&map->pieces, 0);
@@ -61,19 +64,20 @@ static void add_piece(struct clock_map *map)
 /* The stamp's missing bits are those of the present. One from the future, which no sound program writes, is now. */
 static uint64_t widen(const struct clock_map *map, uint64_t stamp)
 {
-	uint64_t now = map->uses_counter ? counter_read() : clock_read(map->clock), age = (now - stamp) & WIRE_TIME_MASK;
+	uint64_t now = map->uses_counter ? counter_read() : clock_read(map->clock),
+		 age = (now - stamp) & WIRE_TIME_MASK;
 
 	return age > WIRE_TIME_MASK / 2 ? now : now - MIN(age, now);
 }
 
 uint64_t clock_map_time(struct clock_map *map, struct clock_piece *piece, uint64_t stamp)
 {
-	if (clock_piece_offset(piece, stamp) < piece->length)
-		return clock_piece_time(piece, clock_piece_offset(piece, stamp));
+	if (clock_piece_time(piece, stamp) < piece->end)
+		return clock_piece_time(piece, stamp);
 
 	uint64_t ticks = MAX(widen(map, stamp), map->pieces.items[0].start);
 	if (ticks >= array_last(&map->pieces)->start + array_last(&map->pieces)->length)
 		add_piece(map);
 	*piece = map->pieces.items[MAX(array_rank_by(&map->pieces, start, ticks), 1) - 1];
-	return clock_piece_time(piece, MIN(ticks - piece->start, piece->length));
+	return clock_piece_time(piece, MIN(ticks, piece->start + piece->length));
 }

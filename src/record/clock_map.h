@@ -12,8 +12,8 @@
 
 struct clock_piece {
 	uint64_t start, length; /* in ticks */
-	uint64_t base; /* nanoseconds at `start` */
-	uint64_t rate; /* nanoseconds a tick, times 2^32 */
+	uint64_t base, end; /* in nanoseconds */
+	uint64_t rate; /* nanoseconds a tick, times 2^48 */
 };
 
 struct clock_reading {
@@ -33,13 +33,8 @@ void clock_map_deinit(struct clock_map *map);
 /* The time of a slot's 48-bit stamp. `piece` is the caller's cache, which starts zeroed. */
 uint64_t clock_map_time(struct clock_map *map, struct clock_piece *piece, uint64_t stamp);
 
-/* The stamp is in the piece if this is below its length. */
-static inline uint64_t clock_piece_offset(const struct clock_piece *piece, uint64_t stamp)
+/* Any bits above the stamp's 48 are ignored. A stamp outside the piece gives a time after its end. */
+static inline uint64_t clock_piece_time(const struct clock_piece *piece, uint64_t stamp)
 {
-	return (stamp - piece->start) & WIRE_TIME_MASK;
-}
-
-static inline uint64_t clock_piece_time(const struct clock_piece *piece, uint64_t offset)
-{
-	return piece->base + (uint64_t)((unsigned __int128)offset * piece->rate >> 32);
+	return piece->base + (uint64_t)((unsigned __int128)((stamp - piece->start) << 16) * piece->rate >> 64);
 }

@@ -32,7 +32,8 @@ struct wire_range coroutines_region_at(const struct coroutines *all, uint64_t st
 {
 	size_t rank = array_rank_by(&all->regions, low, stack);
 
-	return rank && stack < all->regions.items[rank - 1].high ? all->regions.items[rank - 1] : (struct wire_range){ 0 };
+	return rank && stack < all->regions.items[rank - 1].high ? all->regions.items[rank - 1] :
+								   (struct wire_range){ 0 };
 }
 
 static size_t first_at_or_above(const struct coroutines *all, uint64_t stack)
@@ -61,7 +62,8 @@ struct coroutine *coroutines_create(struct coroutines *all, uint64_t root)
 
 	*coroutine = (struct coroutine){ root, coroutines_region_at(all, root), .number = ++all->last_number };
 	make_room_at(all, root);
-	array_insert(&all->entries, array_rank_by(&all->entries, root, root), (struct coroutine_entry){ root, coroutine });
+	array_insert(&all->entries, array_rank_by(&all->entries, root, root),
+		     (struct coroutine_entry){ root, coroutine });
 	return coroutine;
 }
 

@@ -45,7 +45,8 @@ static void list_open_calls(const struct thread *thread)
 		uint32_t function = thread->nesting.frames.items[depth + 1].function;
 
 		if (count - depth > INNER_CALLS_SHOWN && depth > OUTER_CALLS_SHOWN) {
-			notice_tell(recorder->request->notices, "  ... %s more", count_text(depth + 1 - OUTER_CALLS_SHOWN).text);
+			notice_tell(recorder->request->notices, "  ... %s more",
+				    count_text(depth + 1 - OUTER_CALLS_SHOWN).text);
 			depth = OUTER_CALLS_SHOWN;
 			continue;
 		}
@@ -60,8 +61,8 @@ static void report(struct thread *thread, int signal, const char *cause)
 {
 	struct recorder *recorder = thread->recorder;
 	const struct task *task = catalog_task(recorder->catalog, thread->nesting.task);
-	AUTO_FREE char *text = string_format("thread %" PRId32 " (%s) crashed with SIG%s (%s): %s", task->tid, task->name,
-					     sigabbrev_np(signal) ?: "?", strsignal(signal), cause);
+	AUTO_FREE char *text = string_format("thread %" PRId32 " (%s) crashed with SIG%s (%s): %s", task->tid,
+					     task->name, sigabbrev_np(signal) ?: "?", strsignal(signal), cause);
 
 	thread->process->has_crashed = true;
 	if (++recorder->crash_count > REPORT_LIMIT)
@@ -75,7 +76,8 @@ void crash_report(struct thread *thread, const struct wire_crash *crash)
 {
 	const char *cause = cause_of(crash->signal, crash->code);
 	bool has_address = crash->code > 0 && crash->code != SI_KERNEL;
-	AUTO_FREE char *text = has_address ? string_format("%s, at address 0x%" PRIx64, cause, crash->address) : string_copy(cause);
+	AUTO_FREE char *text = has_address ? string_format("%s, at address 0x%" PRIx64, cause, crash->address) :
+					     string_copy(cause);
 
 	if (!thread->process->has_crashed)
 		report(thread, crash->signal, text);
@@ -117,8 +119,10 @@ void crash_deduce(struct recorder *recorder, int32_t pid, int signal)
 	if (!suspect)
 		return;
 
-	AUTO_FREE char *cause = has_overflowed(suspect, signal) ?
-		string_format("stack overflow, just below address 0x%" PRIx64, array_last(&suspect->nesting.frames)->stack) :
-		string_copy("the cause was not seen, and this is the thread that made the last call");
+	AUTO_FREE char *cause =
+		has_overflowed(suspect, signal) ?
+			string_format("stack overflow, just below address 0x%" PRIx64,
+				      array_last(&suspect->nesting.frames)->stack) :
+			string_copy("the cause was not seen, and this is the thread that made the last call");
 	report(suspect, signal, cause);
 }

@@ -12,7 +12,8 @@ struct note {
 static void read_module(struct thread *thread, const struct note *note)
 {
 	struct wire_module module = *PAYLOAD(note, wire_module);
-	AUTO_FREE char *path = strndup(PAYLOAD(note, wire_module)->path, note->size - offsetof(struct wire_module, path));
+	AUTO_FREE char *path = strndup(PAYLOAD(note, wire_module)->path,
+				       note->size - offsetof(struct wire_module, path));
 
 	loading_list_module(thread, &module, path ?: "");
 }
@@ -109,9 +110,9 @@ static const struct note_type {
 
 static void read_note(struct thread *thread, struct wire_slot head, struct slots *slots)
 {
-	uint32_t tag = wire_slot_tag(head), type = wire_tag_note(tag);
+	uint32_t tag = wire_slot_tag(&head), type = wire_tag_note(tag);
 	size_t count = MIN(wire_tag_note_slots(tag), (size_t)(slots->end - slots->next));
-	struct note note = { wire_slot_stack(head), slots->next, count * WIRE_SLOT_SIZE };
+	struct note note = { wire_slot_stack(&head), slots->next, count * WIRE_SLOT_SIZE };
 
 	slots->next += count;
 	if (type < WIRE_NOTES && note_types[type].read && note.size >= note_types[type].least_size)
@@ -124,10 +125,12 @@ static bool read_slots(struct thread *thread, struct slots *slots, uint64_t unti
 	struct nesting *nesting = &thread->nesting;
 
 	while (slots->next < slots->end) {
-		if (wire_tag_kind(wire_slot_tag(*slots->next)) != WIRE_NOTE)
+		const struct wire_slot *first = slots->next;
+
+		if (wire_tag_kind(wire_slot_tag(first)) != WIRE_NOTE)
 			nesting_read_plain(nesting, slots, &thread->piece, until);
-		if (slots->next == slots->end)
-			break;
+		if (slots->next != first)
+			continue;
 
 		struct wire_slot slot = *slots->next;
 		uint64_t time = clock_map_time(&thread->recorder->clock, &thread->piece, slot.low);
@@ -135,7 +138,7 @@ static bool read_slots(struct thread *thread, struct slots *slots, uint64_t unti
 			return false;
 		slots->next++;
 		nesting->time = MAX(nesting->time, time);
-		if (wire_tag_kind(wire_slot_tag(slot)) == WIRE_NOTE)
+		if (wire_tag_kind(wire_slot_tag(&slot)) == WIRE_NOTE)
 			read_note(thread, slot, slots);
 		else
 			nesting_read(nesting, slot, *slots);
@@ -154,7 +157,8 @@ static size_t read_blocks(struct thread *thread, uint64_t until, size_t block_li
 		uint32_t next = atomic_load_explicit(&block->next, memory_order_acquire);
 		uint32_t used = atomic_load_explicit(&block->used, memory_order_acquire);
 		const struct wire_slot *start = (const struct wire_slot *)(const void *)block;
-		struct slots slots = { start + thread->offset, start + MAX(MIN(used, WIRE_BLOCK_SIZE) / WIRE_SLOT_SIZE, thread->offset) };
+		struct slots slots = { start + thread->offset,
+				       start + MAX(MIN(used, WIRE_BLOCK_SIZE) / WIRE_SLOT_SIZE, thread->offset) };
 		bool is_done = read_slots(thread, &slots, until);
 
 		total += (size_t)(slots.next - start) - thread->offset;

@@ -60,9 +60,11 @@ void facts_of_system(struct fact_sink sink, const char *command_line)
 	put(sink, FACT_SYSTEM, "recorded on", date_now());
 	put(sink, FACT_SYSTEM, "cmdline", string_copy(command_line));
 	put(sink, FACT_SYSTEM, "cpu info", value_in("/proc/cpuinfo", "model name", ':'));
-	put(sink, FACT_SYSTEM, "number of cpus", string_format("%d / %d (online / possible)", get_nprocs(), get_nprocs_conf()));
+	put(sink, FACT_SYSTEM, "number of cpus",
+	    string_format("%d / %d (online / possible)", get_nprocs(), get_nprocs_conf()));
 	put(sink, FACT_SYSTEM, "memory info",
-	    string_format("%.1f / %.1f GB (free / total)", (double)system.freeram / gigabyte, (double)system.totalram / gigabyte));
+	    string_format("%.1f / %.1f GB (free / total)", (double)system.freeram / gigabyte,
+			  (double)system.totalram / gigabyte));
 	put(sink, FACT_SYSTEM, "system load",
 	    string_format("%.2f / %.2f / %.2f (1 / 5 / 15 min)", (double)system.loads[0] / load,
 			  (double)system.loads[1] / load, (double)system.loads[2] / load));
@@ -82,14 +84,18 @@ void facts_of_ending(struct fact_sink sink, const struct child *child, uint64_t 
 	int status = child->wait_status;
 
 	put(sink, FACT_PROCESS, "exit status",
-	    WIFSIGNALED(status) ? string_format("terminated by signal: %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))) :
-				  string_format("exited with code: %d", WEXITSTATUS(status)));
-	put(sink, FACT_PROCESS, "elapsed time", string_format("%" PRIu64 ".%09" PRIu64 " sec", elapsed / SECOND, elapsed % SECOND));
+	    WIFSIGNALED(status) ?
+		    string_format("terminated by signal: %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))) :
+		    string_format("exited with code: %d", WEXITSTATUS(status)));
+	put(sink, FACT_PROCESS, "elapsed time",
+	    string_format("%" PRIu64 ".%09" PRIu64 " sec", elapsed / SECOND, elapsed % SECOND));
 	put(sink, FACT_PROCESS, "cpu time",
 	    string_format("%.3f / %.3f sec (sys / user)", seconds_of(usage->ru_stime), seconds_of(usage->ru_utime)));
 	put(sink, FACT_PROCESS, "context switch",
 	    string_format("%ld / %ld (voluntary / involuntary)", usage->ru_nvcsw, usage->ru_nivcsw));
 	put(sink, FACT_PROCESS, "max rss", string_format("%ld KB", usage->ru_maxrss));
-	put(sink, FACT_PROCESS, "page fault", string_format("%ld / %ld (major / minor)", usage->ru_majflt, usage->ru_minflt));
-	put(sink, FACT_PROCESS, "disk iops", string_format("%ld / %ld (read / write)", usage->ru_inblock, usage->ru_oublock));
+	put(sink, FACT_PROCESS, "page fault",
+	    string_format("%ld / %ld (major / minor)", usage->ru_majflt, usage->ru_minflt));
+	put(sink, FACT_PROCESS, "disk iops",
+	    string_format("%ld / %ld (read / write)", usage->ru_inblock, usage->ru_oublock));
 }

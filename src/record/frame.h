@@ -20,10 +20,20 @@ enum {
 struct frame {
 	uint64_t stack; /* where its return address is. Stacks grow down, so in a list of frames this never rises. */
 	uint64_t start; /* or, while its coroutine is parked, how long it has run */
-	uint32_t function;
-	uint16_t site;
-	uint16_t tail_length; /* how many calls before it share its return address */
-	uint32_t caller, hook_site; /* of struct wire_instrumented */
+	union {
+		struct {
+			uint32_t function, depth;
+		};
+		uint64_t place; /* as event_place() gives it */
+	};
+	union {
+		struct {
+			uint16_t site;
+			uint16_t tail_length; /* how many calls before it share its return address */
+		};
+		uint32_t site_and_tail;
+	};
+	uint16_t caller, hook_site; /* low bits of those in struct wire_instrumented */
 };
 
 typedef ARRAY(struct frame) frame_list;

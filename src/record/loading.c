@@ -46,7 +46,8 @@ static struct study *study_module(struct thread *thread, const struct wire_modul
 		file_read_whole(maps_path, &thread->maps);
 	}
 
-	AUTO_CLOSE int fd = module_file_open(&(struct module_place){ pid, buffer_terminated(&thread->maps), module->dynamic, loaded_as }, &path);
+	AUTO_CLOSE int fd = module_file_open(
+		&(struct module_place){ pid, buffer_terminated(&thread->maps), module->dynamic, loaded_as }, &path);
 	struct error *error = fd < 0 ? error_new("cannot read %s: %m", path) :
 				       planner_study(&recorder->planner, fd, path, module->is_executable,
 						     program_is_instrumented(thread), &study);
@@ -104,13 +105,14 @@ void loading_reply(struct thread *thread)
 	/* What the program started with comes first, then what was just loaded, then what may have been made global. */
 	for (int pass = 0; pass < 2; pass++)
 		for (size_t i = 0; i < modules->count; i++)
-			if (modules->items[i].study && pass != (modules->items[i].is_new || i < thread->process->first_modules))
+			if (modules->items[i].study &&
+			    pass != (modules->items[i].is_new || i < thread->process->first_modules))
 				array_push(&scope, modules->items[i].study);
 
 	array_for_each(module, modules) {
 		if (module->is_new && module->study) {
-			const struct buffer *plan =
-				planner_plan(&recorder->planner, module->study, (struct scope){ scope.items, scope.count });
+			const struct buffer *plan = planner_plan(&recorder->planner, module->study,
+								 (struct scope){ scope.items, scope.count });
 
 			buffer_append(&plans, plan->bytes, plan->size);
 		} else if (module->is_new) {
@@ -140,7 +142,8 @@ static void report_hooks(struct recorder *recorder, struct study *study, uint64_
 void loading_note_failure(struct thread *thread, uint64_t place, int cause)
 {
 	struct recorder *recorder = thread->recorder;
-	struct study *study = place < thread->process->modules.count ? thread->process->modules.items[place].study : NULL;
+	struct study *study = place < thread->process->modules.count ? thread->process->modules.items[place].study :
+								       NULL;
 	const char *reason = cause == ESTALE ? "the code in memory differs from the file" :
 			     cause == ENOMEM ? "there is no room for its hooks" :
 					       "the system does not allow its code to be changed";
@@ -183,7 +186,8 @@ uint32_t loading_find_instrumented(struct thread *thread, uint64_t address)
 		return function - 1;
 	array_for_each(module, &process->modules)
 		if (module->study && range_holds(module->study->image, address - module->bias))
-			function = planner_instrumented_function(&thread->recorder->planner, module->study, address - module->bias);
+			function = planner_instrumented_function(&thread->recorder->planner, module->study,
+								 address - module->bias);
 	map_put(&process->instrumented, address, function + 1);
 	return function;
 }

@@ -3,59 +3,94 @@
 
 enum { RETURN_ADDRESS_SIZE = sizeof(uint64_t) };
 
+/* What the hot loop keeps in registers. */
+struct run {
+	struct frame *top;
+	struct event *event;
+	uint64_t enter, exit; /* moulds */
+};
+
+static inline void run_push(struct run *run, uint64_t time, uint64_t stack, uint32_t function, uint32_t site_and_tail,
+			    uint64_t flags)
+{
+	uint64_t place = event_place(function, run->top->depth + 1);
+
+	run->top++;
+	run->top->stack = stack;
+	run->top->start = time;
+	run->top->place = place;
+	run->top->site_and_tail = site_and_tail;
+	event_cast(run->event++, run->enter | flags, place, time, 0);
+}
+
+static inline void run_pop(struct run *run, uint64_t time)
+{
+	event_cast(run->event++, run->exit, run->top->place, time, time - run->top->start);
+	run->top--;
+}
+
+/* Calls that are entered by a jump, and the exits that end them. `room` is how many more events fit than slots remain.
+ */
+static inline bool run_tail(struct run *run, uint64_t time, uint64_t stack, uint32_t tag, size_t *room)
+{
+	const struct frame *top = run->top;
+
+	if (top->stack != stack || top->site > WIRE_SITE_MASK)
+		return false;
+	if (wire_tag_kind(tag) == WIRE_TAIL && top->tail_length + 1 < TAIL_LIMIT) {
+		run_push(run, time, stack, tag >> WIRE_FUNCTION_SHIFT, top->site_and_tail + (1 << 16),
+			 (uint64_t)EVENT_TAIL << EVENT_MOULD_FLAGS);
+		return true;
+	}
+	if (tag != (wire_tag(WIRE_EXIT, 0) | top->site) || top->tail_length > *room)
+		return false;
+	*room -= top->tail_length;
+	for (unsigned count = top->tail_length + 1U; count--;)
+		run_pop(run, time);
+	return true;
+}
+
 void nesting_read_plain(struct nesting *nesting, struct slots *slots, const struct clock_piece *cached, uint64_t until)
 {
+	enum { PREFETCH_DISTANCE = 1024, KIND_BITS = 7 << WIRE_KIND_SHIFT };
 	struct nesting_context *context = nesting->context;
 
 	if (context->owner != nesting || context->count >= EVENT_BATCH)
 		nesting_flush(context);
 	context->owner = nesting;
-	if (nesting->frames.count + EVENT_BATCH > DEPTH_LIMIT)
-		return;
 	array_reserve(&nesting->frames, nesting->frames.count + EVENT_BATCH);
 
 	const struct clock_piece piece = *cached;
-	const struct wire_slot *slot = slots->next, *const end = slots->end;
-	const struct frame *const base = nesting->frames.items + nesting->base;
-	const uint32_t task = nesting->task, function_count = (uint32_t)context->planner->traits.count;
-	struct event *restrict event = context->events + context->count, *const full = context->events + EVENT_BATCH;
-	struct frame *restrict top = top_frame(nesting);
+	const uint64_t last_time = MIN(until, piece.end - 1),
+		       tag_limit = context->planner->traits.count << WIRE_FUNCTION_SHIFT;
+	const struct wire_slot *slot = slots->next;
+	const struct wire_slot *const end = slot + MIN((size_t)(slots->end - slot), EVENT_BATCH - context->count);
+	struct run run = { top_frame(nesting), context->events + context->count,
+			   event_mould(nesting->task, EVENT_ENTER, 0), event_mould(nesting->task, EVENT_EXIT, 0) };
+	size_t room = COUNT_OF(context->events) - EVENT_BATCH;
 	uint64_t time = nesting->time;
 
-	for (; slot < end && event < full; slot++) {
-		uint64_t offset = clock_piece_offset(&piece, slot->low), now = clock_piece_time(&piece, offset);
-		uint64_t stack = wire_slot_stack(*slot);
-		uint32_t tag = wire_slot_tag(*slot), kind = wire_tag_kind(tag), function = tag >> WIRE_FUNCTION_SHIFT;
+	if (nesting->frames.count + EVENT_BATCH > DEPTH_LIMIT || !piece.end)
+		return;
+	for (; slot < end; slot++) {
+		uint64_t now = clock_piece_time(&piece, slot->low), stack = wire_slot_stack(slot);
+		uint32_t tag = wire_slot_tag(slot);
 
-		if (offset >= piece.length || now < time || now > until)
+		__builtin_prefetch((const char *)slot + PREFETCH_DISTANCE);
+		if (UNLIKELY(now < time || now > last_time || tag >= tag_limit))
 			break;
-		if (kind == WIRE_EXIT) {
-			if (top->stack != stack || top->site != (tag & WIRE_SITE_MASK))
-				break;
-			do
-				*event++ = (struct event){ now, now - top->start, NULL, task, top->function,
-							   (uint32_t)(top - base), CPU_UNKNOWN, EVENT_EXIT, 0 };
-			while (top--->tail_length);
-		} else {
-			bool is_tail = kind == WIRE_TAIL && top->stack == stack && top->site <= WIRE_SITE_MASK &&
-				       top->tail_length + 1 < TAIL_LIMIT;
-
-			if (function >= function_count || !(is_tail || (kind == WIRE_ENTER && top->stack - stack - 1 < NEAR)))
-				break;
-			top[1].stack = stack;
-			top[1].start = now;
-			top[1].function = function;
-			top[1].site = is_tail ? top->site : tag & WIRE_SITE_MASK;
-			top[1].tail_length = is_tail ? top->tail_length + 1 : 0;
-			top++;
-			*event++ = (struct event){ now, 0, NULL, task, function, (uint32_t)(top - base), CPU_UNKNOWN,
-						   EVENT_ENTER, is_tail };
-		}
+		if (!(tag & KIND_BITS) && LIKELY(run.top->stack - stack - 1 < NEAR))
+			run_push(&run, now, stack, tag >> WIRE_FUNCTION_SHIFT, tag & WIRE_SITE_MASK, 0);
+		else if (LIKELY(run.top->stack == stack && tag - wire_tag(WIRE_EXIT, 0) <= WIRE_SITE_MASK &&
+				run.top->site_and_tail == tag - wire_tag(WIRE_EXIT, 0)))
+			run_pop(&run, now);
+		else if (!run_tail(&run, now, stack, tag, &room))
+			break;
 		time = now;
 	}
-	nesting->frames.count = (size_t)(top - nesting->frames.items) + 1;
+	nesting->frames.count = (size_t)(run.top - nesting->frames.items) + 1;
 	nesting->time = time;
-	context->count = (size_t)(event - context->events);
+	context->count = (size_t)(run.event - context->events);
 	slots->next = slot;
 }
 
@@ -145,8 +180,8 @@ static void leave(struct nesting *nesting, uint64_t stack, unsigned site, struct
 
 void nesting_read(struct nesting *nesting, struct wire_slot slot, struct slots ahead)
 {
-	uint32_t tag = wire_slot_tag(slot), function = tag >> WIRE_FUNCTION_SHIFT;
-	uint64_t stack = wire_slot_stack(slot);
+	uint32_t tag = wire_slot_tag(&slot), function = tag >> WIRE_FUNCTION_SHIFT;
+	uint64_t stack = wire_slot_stack(&slot);
 
 	if (stack < NEAR || (function && function >= nesting->context->planner->traits.count))
 		return;
@@ -182,13 +217,18 @@ void nesting_read(struct nesting *nesting, struct wire_slot slot, struct slots a
 void nesting_enter_instrumented(struct nesting *nesting, uint64_t stack, uint32_t function,
 				const struct wire_instrumented *call)
 {
-	struct frame frame = { .stack = stack + 1, .function = function, .caller = call->caller, .hook_site = call->site };
+	struct frame frame = { .stack = stack + 1,
+			       .function = function,
+			       .caller = (uint16_t)call->caller,
+			       .hook_site = (uint16_t)call->site };
 	bool is_plain = top_frame(nesting)->stack - frame.stack < NEAR;
 
 	frame.site = SITE_INSTRUMENTED | (is_plain ? 0 : prepare_for_call(nesting, frame.stack, stack));
 	/* A frame at this level is left over if it had another caller, or if this is its own entry again. */
-	for (size_t i = nesting->frames.count; i-- > first_frame(nesting) && nesting->frames.items[i].stack == frame.stack;)
-		if (nesting->frames.items[i].caller != call->caller || nesting->frames.items[i].hook_site == call->site)
+	for (size_t i = nesting->frames.count;
+	     i-- > first_frame(nesting) && nesting->frames.items[i].stack == frame.stack;)
+		if (nesting->frames.items[i].caller != frame.caller ||
+		    nesting->frames.items[i].hook_site == frame.hook_site)
 			unwind_to(nesting, i);
 	push_frame(nesting, frame, 0);
 }
@@ -198,7 +238,8 @@ static size_t find_instrumented(const struct nesting *nesting, uint64_t stack, u
 {
 	size_t first = first_frame(nesting), count = nesting->frames.count;
 	const struct frame *frames = nesting->frames.items;
-	size_t above = frames[count - 1].stack > stack ? count : first + frames_above(frames + first, count - first, stack);
+	size_t above = frames[count - 1].stack > stack ? count :
+							 first + frames_above(frames + first, count - first, stack);
 
 	for (size_t i = above; by_jump && i < count; i++)
 		if (frames[i].function == function && (frames[i].site & SITE_INSTRUMENTED))
@@ -218,7 +259,10 @@ void nesting_exit_instrumented(struct nesting *nesting, uint64_t stack, uint32_t
 
 	if (top->function != function || distance > NEAR + traits_of(nesting, top).frame_size) {
 		/* A coroutine's root lies below the return address of its function. */
-		uint64_t inside = by_jump ? stack - MIN(stack, traits_of(nesting, &(struct frame){ .function = function }).frame_size) : stack;
+		uint64_t inside =
+			by_jump ? stack - MIN(stack,
+					      traits_of(nesting, &(struct frame){ .function = function }).frame_size) :
+				  stack;
 
 		if (move_to_address(nesting, inside, false) == ARRIVAL_NOWHERE)
 			return;

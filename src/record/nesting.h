@@ -23,7 +23,7 @@ struct nesting_context {
 	void (*catch_up)(struct nesting *nesting);
 	struct nesting *owner; /* of the events below */
 	size_t count;
-	struct event events[EVENT_BATCH + TAIL_LIMIT];
+	struct event events[EVENT_BATCH + 2 * TAIL_LIMIT];
 };
 
 struct nesting {

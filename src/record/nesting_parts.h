@@ -15,12 +15,14 @@ static inline struct frame_traits traits_of(const struct nesting *nesting, const
 {
 	const struct planner *planner = nesting->context->planner;
 
-	return frame->function < planner->traits.count ? planner->traits.items[frame->function] : (struct frame_traits){ 0 };
+	return frame->function < planner->traits.count ? planner->traits.items[frame->function] :
+							 (struct frame_traits){ 0 };
 }
 
 static inline bool is_in_handler(const struct nesting *nesting)
 {
-	return nesting->handler < nesting->frames.count && (nesting->frames.items[nesting->handler].site & SITE_HANDLER);
+	return nesting->handler < nesting->frames.count &&
+	       (nesting->frames.items[nesting->handler].site & SITE_HANDLER);
 }
 
 /* The first frame of the stack that the thread is on. */

@@ -24,9 +24,10 @@ static struct error *check_replaceable(const char *path, const char *wanted)
 	if (!holds_data(path) || (stat(path, &status) == 0 && S_ISREG(status.st_mode) && recording_is_at(path)))
 		return NULL;
 	if (access(path, R_OK))
-		return error_new("cannot tell whether %s is a recording: %m; move it away, or name another file with -d", path);
-	return error_new("%s is not a recording, so it is not replaced%s; move it away, or name another file with -d", path,
-			 path == wanted ? "" : " by the earlier one");
+		return error_new(
+			"cannot tell whether %s is a recording: %m; move it away, or name another file with -d", path);
+	return error_new("%s is not a recording, so it is not replaced%s; move it away, or name another file with -d",
+			 path, path == wanted ? "" : " by the earlier one");
 }
 
 static struct error *open_file(struct output *output, const char *path)
@@ -59,7 +60,8 @@ struct error *output_open(struct output *output, const char *path)
 	else if (!*path)
 		return error_usage("the name of the recording is empty");
 	else if (output->is_standard_output && isatty(STDOUT_FILENO))
-		return error_usage("standard output is a terminal; pipe the recording somewhere, or name a file with -d");
+		return error_usage(
+			"standard output is a terminal; pipe the recording somewhere, or name a file with -d");
 	else if (output->is_standard_output)
 		output->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0);
 	else if (stat(path, &status) == 0 && (S_ISFIFO(status.st_mode) || S_ISCHR(status.st_mode)))

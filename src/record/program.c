@@ -20,10 +20,12 @@ static struct error *check_runnable(const char *path)
 	struct stat status;
 
 	if (stat(path, &status))
-		return error_of_kind(errno == ENOENT || errno == ENOTDIR ? ERROR_PROGRAM_MISSING : ERROR_PROGRAM_NOT_RUNNABLE,
+		return error_of_kind(errno == ENOENT || errno == ENOTDIR ? ERROR_PROGRAM_MISSING :
+									   ERROR_PROGRAM_NOT_RUNNABLE,
 				     "cannot run %s: %m", path);
 	if (!S_ISREG(status.st_mode))
-		return not_runnable("cannot run %s: it is %s", path, S_ISDIR(status.st_mode) ? "a folder" : "not a file");
+		return not_runnable("cannot run %s: it is %s", path,
+				    S_ISDIR(status.st_mode) ? "a folder" : "not a file");
 	if (access(path, X_OK))
 		return not_runnable("cannot run %s: it is not executable (%m); see chmod +x", path);
 	return NULL;
@@ -59,21 +61,25 @@ struct error *program_find(const char *name, char **path)
 
 		return program_find(here, path);
 	}
-	return error_of_kind(ERROR_PROGRAM_MISSING, "cannot find '%s' in PATH or in this folder; `tracelace --help` lists the commands", name);
+	return error_of_kind(ERROR_PROGRAM_MISSING,
+			     "cannot find '%s' in PATH or in this folder; `tracelace --help` lists the commands", name);
 }
 
 static struct error *check_elf(const struct elf_file *file)
 {
 	const char *path = file->path, *loader = elf_file_interpreter(file);
 
-	if (file->header.e_ident[EI_CLASS] != ELFCLASS64 && (file->header.e_machine == EM_386 || file->header.e_machine == machine_elf_type))
+	if (file->header.e_ident[EI_CLASS] != ELFCLASS64 &&
+	    (file->header.e_machine == EM_386 || file->header.e_machine == machine_elf_type))
 		return error_new("cannot trace %s: it is a 32-bit program; build it for 64 bits", path);
 	if (file->header.e_machine != machine_elf_type)
 		return not_runnable("cannot run %s: it is built for another architecture than %s", path, machine_name);
 	if (file->header.e_type != ET_EXEC && file->header.e_type != ET_DYN)
 		return not_runnable("cannot run %s: it is not a linked program", path);
 	if (!loader && !known_is_loader(path_base_name(path)))
-		return error_new("cannot trace %s: it is statically linked, so nothing can be loaded into it; link it dynamically", path);
+		return error_new(
+			"cannot trace %s: it is statically linked, so nothing can be loaded into it; link it dynamically",
+			path);
 	if (loader && strstr(loader, "ld-musl"))
 		return error_new("cannot trace %s: it uses musl, and the runtime needs glibc's loader", path);
 	if (loader && access(loader, X_OK))
@@ -86,9 +92,13 @@ static struct error *check_privileges(int fd, const char *path)
 	struct stat status;
 
 	if (fstat(fd, &status) == 0 && ((status.st_mode & S_ISUID) || (~status.st_mode & (S_ISGID | S_IXGRP)) == 0))
-		return error_new("cannot trace %s: it is setuid or setgid, so the loader ignores LD_PRELOAD; trace a copy of it", path);
+		return error_new(
+			"cannot trace %s: it is setuid or setgid, so the loader ignores LD_PRELOAD; trace a copy of it",
+			path);
 	if (getuid() && fgetxattr(fd, "security.capability", NULL, 0) > 0)
-		return error_new("cannot trace %s: it has file capabilities, so the loader ignores LD_PRELOAD; trace a copy of it", path);
+		return error_new(
+			"cannot trace %s: it has file capabilities, so the loader ignores LD_PRELOAD; trace a copy of it",
+			path);
 	return NULL;
 }
 
@@ -102,8 +112,10 @@ static struct error *check_script(const char *path, char *line, unsigned depth)
 	if (!*interpreter || depth == SCRIPT_DEPTH)
 		return not_runnable("cannot run %s: its #! line leads to no interpreter", path);
 	if (strchr(interpreter, '\r'))
-		return not_runnable("cannot run %s: its #! line ends in a carriage return; save it with Unix line endings", path);
-	return error_within(check_runnable(interpreter) ?: check(interpreter, depth + 1), "the interpreter of %s", path);
+		return not_runnable(
+			"cannot run %s: its #! line ends in a carriage return; save it with Unix line endings", path);
+	return error_within(check_runnable(interpreter) ?: check(interpreter, depth + 1), "the interpreter of %s",
+			    path);
 }
 
 static struct error *check(const char *path, unsigned depth)
@@ -120,7 +132,8 @@ static struct error *check(const char *path, unsigned depth)
 	struct error *error = elf_file_open_descriptor(fd, path, &file);
 	if (error) {
 		error_destroy(error);
-		return not_runnable("cannot run %s: it is neither an ELF program nor a script that starts with #!", path);
+		return not_runnable("cannot run %s: it is neither an ELF program nor a script that starts with #!",
+				    path);
 	}
 	error = check_elf(file) ?: check_privileges(fd, path);
 	elf_file_destroy(file);
@@ -146,7 +159,9 @@ struct error *program_find_runtime(char **path)
 		*path = access(place, R_OK) ? NULL : realpath(place, NULL);
 	}
 	if (!*path)
-		return error_new("cannot find " RUNTIME_NAME " beside %s or in ../lib/tracelace; install it with `make install`", self);
+		return error_new("cannot find " RUNTIME_NAME
+				 " beside %s or in ../lib/tracelace; install it with `make install`",
+				 self);
 
 	/* LD_PRELOAD cannot quote its separators. The descriptor stays open for as long as we run. */
 	if (strpbrk(*path, " :$")) {

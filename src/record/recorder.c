@@ -51,7 +51,8 @@ static void record_turned_away(struct recorder *recorder)
 	uint64_t lost = atomic_exchange(&recorder->session.shared->lost, 0);
 
 	if (lost)
-		writer_put_loss(recorder->writer, 0, clock_read(recorder->clock.clock), lost, "too many threads ran at once");
+		writer_put_loss(recorder->writer, 0, clock_read(recorder->clock.clock), lost,
+				"too many threads ran at once");
 }
 
 static void flush(struct run *run)
@@ -64,7 +65,8 @@ static void flush(struct run *run)
 	record_turned_away(recorder);
 	writer_flush(recorder->writer);
 	if (failure && !run->has_told_of_failure)
-		notice_warn(recorder->request->notices, "cannot write the recording: %s; the program runs on, and its calls are only counted",
+		notice_warn(recorder->request->notices,
+			    "cannot write the recording: %s; the program runs on, and its calls are only counted",
 			    strerror(failure));
 	run->has_told_of_failure = failure;
 }
@@ -98,8 +100,9 @@ static bool is_over(struct run *run)
 	if (child_is_stop_requested(&run->child) || !session_is_in_use(&run->recorder->session))
 		return true;
 	if (!run->has_told_of_waiting && clock_now() - run->child_ended > PATIENCE_BEFORE_NOTICE) {
-		notice_tell(run->recorder->request->notices,
-			    "the program has ended; waiting for the processes that it left running (Ctrl-C ends the recording)");
+		notice_tell(
+			run->recorder->request->notices,
+			"the program has ended; waiting for the processes that it left running (Ctrl-C ends the recording)");
 		run->has_told_of_waiting = true;
 	}
 	return false;
@@ -151,20 +154,22 @@ static struct error *start(struct run *run, const char *path)
 	run->started = clock_now();
 	run->next_sweep = run->started + SWEEP_PERIOD;
 	run->next_flush = run->started;
-	return child_start(&run->child, &(struct child_request){
-						.path = path,
-						.arguments = recorder->request->arguments,
-						.added_environment = (char *[]){ preload_variable, ticket_variable, NULL },
-						.output_to_error = recorder->request->output->is_standard_output,
-						.doorbell = &recorder->session.shared->doorbell,
-					});
+	return child_start(&run->child,
+			   &(struct child_request){
+				   .path = path,
+				   .arguments = recorder->request->arguments,
+				   .added_environment = (char *[]){ preload_variable, ticket_variable, NULL },
+				   .output_to_error = recorder->request->output->is_standard_output,
+				   .doorbell = &recorder->session.shared->doorbell,
+			   });
 }
 
 static void warn_of_idle_rules(const struct recorder *recorder)
 {
 	array_for_each(rule, &recorder->request->selection->rules)
 		if (!rule->has_matched && recorder->result->has_started)
-			notice_warn(recorder->request->notices, "-%c %s matches no function", rule->hooks ? 'P' : 'U', rule->text);
+			notice_warn(recorder->request->notices, "-%c %s matches no function", rule->hooks ? 'P' : 'U',
+				    rule->text);
 }
 
 static struct error *run_program(struct recorder *recorder, const char *path)
@@ -174,7 +179,10 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	TRY(start(&run, path));
 	recorder->writer = writer_create(recorder->request->output->fd, recorder->catalog);
 	facts_of_system((struct fact_sink){ put_fact, recorder->writer }, recorder->request->command_line);
-	writer_put_fact(recorder->writer, &(struct fact){ FACT_RECORDING, "clock", recorder->clock.uses_counter ? "monotonic, from the processor's counter" : "monotonic" });
+	writer_put_fact(recorder->writer,
+			&(struct fact){ FACT_RECORDING, "clock",
+					recorder->clock.uses_counter ? "monotonic, from the processor's counter" :
+								       "monotonic" });
 	follow(&run);
 
 	tracees_end_all(recorder);
@@ -207,7 +215,8 @@ struct error *record_program(const struct record_request *request, struct record
 	recorder->nesting.catch_up = drain_siblings;
 	clock_map_init(&recorder->clock, CLOCK_MONOTONIC, counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
 
-	struct error *error = session_init(&recorder->session, runtime_path, &recorder->clock) ?: run_program(recorder, path);
+	struct error *error = session_init(&recorder->session, runtime_path, &recorder->clock) ?:
+				      run_program(recorder, path);
 
 	session_deinit(&recorder->session);
 	writer_destroy(recorder->writer);

@@ -11,7 +11,8 @@ static bool is_within_reach(const struct nesting *nesting, const struct frame *f
 {
 	struct frame_traits traits = traits_of(nesting, frame);
 
-	return stack < frame->stack && frame->stack - stack <= traits.frame_size + (traits.switches_stacks ? NEAR : UNSEEN_FRAMES);
+	return stack < frame->stack &&
+	       frame->stack - stack <= traits.frame_size + (traits.switches_stacks ? NEAR : UNSEEN_FRAMES);
 }
 
 static size_t own_frame_count(const struct nesting *nesting)
@@ -106,12 +107,13 @@ static unsigned rate_for_exit(const struct coroutine *coroutine, const void *con
 	unsigned rating = frames.items[frames.count - 1].stack == frame->stack ? LOOK_AHEAD + 1 : 1;
 	const struct wire_slot *slot = clue->ahead.next;
 	for (const struct wire_slot *end = slot + MIN(clue->ahead.end - slot, LOOK_AHEAD); slot < end; slot++) {
-		uint32_t tag = wire_slot_tag(*slot);
-		uint64_t stack = wire_slot_stack(*slot);
+		uint32_t tag = wire_slot_tag(slot);
+		uint64_t stack = wire_slot_stack(slot);
 
 		if (wire_tag_kind(tag) == WIRE_NOTE || stack > coroutine->root)
 			break;
-		if (wire_tag_kind(tag) != WIRE_EXIT || stack <= frame->stack || frame == frames.items || stack < frame[-1].stack)
+		if (wire_tag_kind(tag) != WIRE_EXIT || stack <= frame->stack || frame == frames.items ||
+		    stack < frame[-1].stack)
 			continue;
 		if (!(frame = frames_match(frames.items, frames.count, stack, tag & WIRE_SITE_MASK)))
 			break;
@@ -126,7 +128,8 @@ static bool enters_handler(const struct nesting *nesting, uint64_t stack)
 	const struct frame *top = top_frame(nesting);
 
 	return range_holds(nesting->signal_stack, stack) && !range_holds(nesting->signal_stack, top->stack) &&
-	       !(stack < top->stack && range_holds(nesting->own_stack, stack) && range_holds(nesting->own_stack, top->stack));
+	       !(stack < top->stack && range_holds(nesting->own_stack, stack) &&
+		 range_holds(nesting->own_stack, top->stack));
 }
 
 enum arrival move_to_address(struct nesting *nesting, uint64_t stack, bool is_call)

@@ -44,7 +44,8 @@ static void copy_modules(struct process *process, const struct process *parent)
 	process->executable = parent->executable;
 	process->first_modules = parent->first_modules;
 	array_for_each(module, &parent->modules)
-		array_push(&process->modules, (struct loaded_module){ module->bias, module->dynamic, module->study, false });
+		array_push(&process->modules,
+			   (struct loaded_module){ module->bias, module->dynamic, module->study, false });
 }
 
 /* `parent_task` gets the task that started it or that it replaces, if that is known. */
@@ -82,7 +83,8 @@ void tracees_note_fork(struct thread *thread, uint32_t number)
 }
 
 /* The parent is read first, up to the child's beginning, which includes its fork and the modules that it had then. */
-static const struct fork_point *find_fork_point(struct recorder *recorder, const struct wire_thread *hello, uint64_t time)
+static const struct fork_point *find_fork_point(struct recorder *recorder, const struct wire_thread *hello,
+						uint64_t time)
 {
 	for (size_t i = 0; hello->forked_from && i < recorder->threads.count; i++)
 		if (recorder->threads.items[i]->serial == hello->forked_from)
@@ -118,7 +120,10 @@ static void admit(struct recorder *recorder, uint32_t block)
 	if (!process)
 		process = add_process(recorder, &hello, time, &parent);
 
-	uint32_t task = add_task(recorder, &hello, (struct task){ .parent = fork ? fork->task : parent, .executable = process->executable, .begin = time });
+	uint32_t task = add_task(recorder, &hello,
+				 (struct task){ .parent = fork ? fork->task : parent,
+						.executable = process->executable,
+						.begin = time });
 	process->first_task = process->first_task ?: task;
 	process->thread_count++;
 	*thread = (struct thread){
@@ -130,8 +135,12 @@ static void admit(struct recorder *recorder, uint32_t block)
 		.offset = 2 + sizeof(hello) / WIRE_SLOT_SIZE,
 		.encoder = encoder_create(recorder->writer, task),
 	};
-	thread->nesting = (struct nesting){ &recorder->nesting, &process->coroutines, encoder_sink(thread->encoder), task,
-					    .own_stack = { hello.stack_low, hello.stack_high }, .time = time };
+	thread->nesting = (struct nesting){ &recorder->nesting,
+					    &process->coroutines,
+					    encoder_sink(thread->encoder),
+					    task,
+					    .own_stack = { hello.stack_low, hello.stack_high },
+					    .time = time };
 	nesting_init(&thread->nesting);
 	if (fork)
 		nesting_inherit(&thread->nesting, &fork->frames);
@@ -172,7 +181,8 @@ static bool is_running(struct thread *thread)
 /* A process that is dying loses its other threads a moment before it can be reaped. */
 static bool is_worth_keeping(struct thread *thread)
 {
-	return thread->tid == thread->process->pid || (thread->nesting.frames.count > 1 && ++thread->sweeps_missed < 10);
+	return thread->tid == thread->process->pid ||
+	       (thread->nesting.frames.count > 1 && ++thread->sweeps_missed < 10);
 }
 
 /* Calls that are still open end when the thread was last known to run. */

@@ -37,10 +37,11 @@ static int compare_symbols(const void *left, const void *right)
 
 	if (a->address != b->address)
 		return COMPARE(a->address, b->address);
-	return COMPARE(a->is_resolver, b->is_resolver) ?:
-	       COMPARE(strspn(a->name, "_"), strspn(b->name, "_")) ?:
-	       COMPARE(binding_rank(a), binding_rank(b)) ?:
-	       COMPARE(strlen(a->name), strlen(b->name)) ?: strcmp(a->name, b->name);
+	return COMPARE(a->is_resolver, b->is_resolver)			   ?:
+		       COMPARE(strspn(a->name, "_"), strspn(b->name, "_")) ?:
+		       COMPARE(binding_rank(a), binding_rank(b))	   ?:
+		       COMPARE(strlen(a->name), strlen(b->name))	   ?:
+									     strcmp(a->name, b->name);
 }
 
 void symbol_table_sort(struct symbol_table *table)

@@ -27,7 +27,8 @@ static size_t read_more(struct job *job, struct piece *piece, size_t wanted)
 {
 	array_reserve(&piece->events, piece->events.count + wanted);
 
-	size_t count = timeline_read(job->timeline, piece->events.items + piece->events.count, wanted, &piece->payloads);
+	size_t count = timeline_read(job->timeline, piece->events.items + piece->events.count, wanted,
+				     &piece->payloads);
 	piece->events.count += count;
 	return count;
 }
@@ -39,7 +40,8 @@ static bool take(void *context, unsigned worker)
 
 	piece->events.count = 0;
 	arena_reset(&piece->payloads);
-	for (size_t wanted = PIECE_EVENTS; read_more(job, piece, wanted) && array_last(&piece->events)->kind == EVENT_ENTER;)
+	for (size_t wanted = PIECE_EVENTS;
+	     read_more(job, piece, wanted) && array_last(&piece->events)->kind == EVENT_ENTER;)
 		wanted = 1;
 	if (job->listing->observe)
 		job->listing->observe(job->listing->context, piece->events.items, piece->events.count);
@@ -63,7 +65,8 @@ static bool deliver(void *context, unsigned worker)
 
 	while (!(job->is_closed = !view_print(job->view, &piece->text)) && piece->formatted < piece->events.count)
 		format(job, worker);
-	progress_report(job->view->progress, array_last(&piece->events)->time - job->first_time, job->last_time - job->first_time);
+	progress_report(job->view->progress, array_last(&piece->events)->time - job->first_time,
+			job->last_time - job->first_time);
 	return !job->is_closed;
 }
 

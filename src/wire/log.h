@@ -93,17 +93,24 @@ struct WIRE_PAYLOAD wire_crash {
 
 static inline struct wire_slot wire_slot_make(uint64_t time, uint64_t stack, uint32_t tag)
 {
-	return (struct wire_slot){ (time & WIRE_TIME_MASK) | stack << 48, (uint32_t)(stack >> 16) | (uint64_t)tag << 32 };
+	return (struct wire_slot){ (time & WIRE_TIME_MASK) | stack << 48,
+				   (uint32_t)(stack >> 16) | (uint64_t)tag << 32 };
 }
 
-static inline uint64_t wire_slot_stack(struct wire_slot slot)
+static inline uint64_t wire_slot_stack(const struct wire_slot *slot)
 {
-	return slot.low >> 48 | (uint64_t)(uint32_t)slot.high << 16;
+	uint64_t middle;
+
+	__builtin_memcpy(&middle, (const char *)slot + 4, sizeof(middle));
+	return middle >> 16;
 }
 
-static inline uint32_t wire_slot_tag(struct wire_slot slot)
+static inline uint32_t wire_slot_tag(const struct wire_slot *slot)
 {
-	return (uint32_t)(slot.high >> 32);
+	uint32_t tag;
+
+	__builtin_memcpy(&tag, (const char *)slot + 12, sizeof(tag));
+	return tag;
 }
 
 static inline uint32_t wire_tag(uint32_t kind, uint32_t function)

@@ -20,6 +20,9 @@
 #define THUNK_TAG 4
 #define THUNK_CODE 8
 
+/* The recorder read these lines last, and to take one back from its core takes longer than several events. */
+#define PREFETCH_DISTANCE 1024
+
 /* The frame of a routine that a thunk called. */
 #define SAVED_SIZE 48
 #define CODE SAVED_SIZE
@@ -135,6 +138,7 @@
 	begin_sequence \done, \slow, PROCESS_INLINE_EPOCH
 	cmp $WIRE_BLOCK_SIZE, %esi
 	jae \slow
+	prefetchw PREFETCH_DISTANCE(%rcx, %rsi)
 	rdtsc
 	mov %eax, (%rcx, %rsi)
 	mov %edx, 4(%rcx, %rsi)

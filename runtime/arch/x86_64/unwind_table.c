@@ -36,15 +36,17 @@ _Static_assert(sizeof(struct layout) <= sizeof(struct machine_unwind_table), "th
 void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t address, uintptr_t original)
 {
 	/* After the size of the augmentation data, which is 0. */
-	static const uint8_t same_frame[] = { 0, CFA_VAL_EXPRESSION, RSP, 2, OP_RSP, 0, CFA_VAL_EXPRESSION, RIP, 9,
-					      OP_CONST8U };
-	static const uint8_t to_caller[] = { 0, CFA_VAL_EXPRESSION, RSP, 2, OP_RSP, 8, CFA_VAL_EXPRESSION, RIP, 5,
-					     OP_RSP, 0, OP_DEREF, OP_LIT1, OP_MINUS };
+	static const uint8_t same_frame[] = { 0, CFA_VAL_EXPRESSION, RSP, 2, OP_RSP,
+					      0, CFA_VAL_EXPRESSION, RIP, 9, OP_CONST8U };
+	static const uint8_t to_caller[] = { 0, CFA_VAL_EXPRESSION, RSP,     2,	      OP_RSP,
+					     8, CFA_VAL_EXPRESSION, RIP,     5,	      OP_RSP,
+					     0, OP_DEREF,	    OP_LIT1, OP_MINUS };
 	/* "S" makes the next frame's address exact, as after a signal. The frame address only has to be unique. */
 	static const struct layout pattern = {
 		.header = { 1, POINTER_RELATIVE, POINTER_OMITTED, POINTER_OMITTED },
 		.to_frames = sizeof(pattern.to_frames),
-		.common = { sizeof(pattern.common) - 4, 0,
+		.common = { sizeof(pattern.common) - 4,
+			    0,
 			    { 1, 'z', 'R', 'S', 0, 1, 0x78, RIP, 1, POINTER_ABSOLUTE, CFA_DEF_CFA, RSP, 2 } },
 		.frame = { .length = sizeof(pattern.frame) - 4, .to_common = sizeof(pattern.common) + 4, .size = 1 },
 	};

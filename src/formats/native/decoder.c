@@ -6,8 +6,12 @@
 
 struct open_call {
 	uint64_t start; /* as if it had never been paused */
-	uint32_t function;
-	uint32_t inner_depth; /* of the calls that it makes */
+	union {
+		struct {
+			uint32_t function, depth;
+		};
+		uint64_t place; /* as event_place() gives it */
+	};
 };
 
 enum phase { PHASE_OPENING, PHASE_EVENTS, PHASE_GAP, PHASE_CLOSING };
@@ -81,7 +85,7 @@ void native_start(struct reader *reader, const struct segment *segment)
 	decoder->end = segment->end;
 	decoder->closing_flag = source_next_segment(reader->source, segment) ? EVENT_CARRIED : EVENT_UNFINISHED;
 	decoder->stack.count = 0;
-	array_push(&decoder->stack, (struct open_call){ 0 });
+	array_push(&decoder->stack, (struct open_call){ .depth = UINT32_MAX });
 
 	bool readable = !piece->loss_cause && segment->begin == piece->chunk.header.begin && unpack(decoder);
 	decoder->phase = readable ? PHASE_OPENING : PHASE_GAP;
@@ -97,7 +101,7 @@ static struct event event_now(const struct decoder *decoder, enum event_kind kin
 	return (struct event){
 		.time = decoder->time,
 		.task = decoder->piece->task,
-		.depth = array_last(&decoder->stack)->inner_depth,
+		.depth = array_last(&decoder->stack)->depth + 1,
 		.cpu = CPU_UNKNOWN,
 		.kind = kind,
 	};
@@ -113,7 +117,8 @@ static bool enter(struct decoder *decoder, uint64_t number, uint64_t flags, uint
 	event->value = elapsed;
 	if (flags & EVENT_ROOT)
 		event->depth = 0;
-	array_push(&decoder->stack, (struct open_call){ decoder->time - elapsed, event->function, event->depth + 1 });
+	array_push(&decoder->stack,
+		   (struct open_call){ decoder->time - elapsed, .place = event_place(event->function, event->depth) });
 	return true;
 }
 
@@ -125,7 +130,7 @@ static bool leave(struct decoder *decoder, uint64_t flags, struct event *event)
 
 	*event = event_now(decoder, EVENT_EXIT);
 	event->function = call->function;
-	event->depth = call->inner_depth - 1;
+	event->depth = call->depth;
 	event->flags = (uint8_t)flags;
 	event->value = decoder->time - call->start;
 	return true;
@@ -213,31 +218,34 @@ static size_t decode_plain(struct decoder *decoder, struct event *restrict event
 
 	const uint16_t *codes = codes_of(decoder) + decoder->next;
 	const uint8_t *deltas = deltas_of(decoder) + decoder->next;
-	const uint32_t *functions = decoder->file->functions.items, task = decoder->piece->task;
+	const uint32_t *functions = decoder->file->functions.items;
+	const uint64_t entering = event_mould(decoder->piece->task, EVENT_ENTER, 0);
+	const uint64_t exiting = event_mould(decoder->piece->task, EVENT_EXIT, 0);
 	const size_t known = decoder->file->functions.count;
 	struct open_call *const bottom = decoder->stack.items, *top = array_last(&decoder->stack);
-	uint64_t time = decoder->time, end = decoder->end;
+	uint64_t time = decoder->time;
 
+	/* Close to the chunk's end, each time has to be checked against it. */
+	count = MIN(count, (decoder->end - time) / LONG_DELTA);
+	const uint8_t *long_delta = memchr(deltas, LONG_DELTA, count);
+	if (long_delta)
+		count = (size_t)(long_delta - deltas);
 	for (; done < count; done++) {
-		uint64_t now = time + deltas[done];
 		unsigned code = codes[done], number = (code - CODE_FIRST_ENTER) / 2;
 
-		if (deltas[done] == LONG_DELTA || now > end)
-			break;
-		if (code == CODE_EXIT && top != bottom) {
-			events[done] = (struct event){ now, now - top->start, NULL, task, top->function,
-						       top->inner_depth - 1, CPU_UNKNOWN, EVENT_EXIT, 0 };
+		if (code == CODE_EXIT && LIKELY(top != bottom)) {
+			time += deltas[done];
+			event_cast(&events[done], exiting, top->place, time, time - top->start);
 			top--;
-		} else if (number < known) {
-			uint32_t function = functions[number], depth = top->inner_depth;
+		} else if (LIKELY(number < known)) {
+			uint64_t place = event_place(functions[number], top->depth + 1);
 
-			events[done] = (struct event){ now, 0, NULL, task, function, depth, CPU_UNKNOWN, EVENT_ENTER,
-						       (uint8_t)(code % 2) };
-			*++top = (struct open_call){ now, function, depth + 1 };
+			time += deltas[done];
+			event_cast(&events[done], entering | (uint64_t)(code % 2) << EVENT_MOULD_FLAGS, place, time, 0);
+			*++top = (struct open_call){ time, .place = place };
 		} else {
 			break;
 		}
-		time = now;
 	}
 	decoder->stack.count = (size_t)(top - bottom) + 1;
 	decoder->time = time;
@@ -272,7 +280,8 @@ static struct event gap(struct decoder *decoder)
 	event.payload = payload_of_text(&decoder->payloads, piece->loss_cause ?: "the file is damaged here");
 	if (!piece->loss_cause && !atomic_exchange(&decoder->file->warned_of_damage, true))
 		notice_warn(decoder->file->source.notices,
-			    "%s is damaged: the %" PRIu64 " events at offset %#" PRIx64 " are missing, and others may be",
+			    "%s is damaged: the %" PRIu64 " events at offset %#" PRIx64
+			    " are missing, and others may be",
 			    decoder->file->name, event.value, piece->chunk.offset);
 	return event;
 }

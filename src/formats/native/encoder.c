@@ -1,7 +1,7 @@
 #include "formats/native/encoder.h"
 
 /* Large enough for zstd to find a program's loops, and small enough to stay in the second-level cache. */
-enum { EVENTS_PER_CHUNK = 1 << 17, OPERANDS_PER_CHUNK = 1 << 20 };
+enum { EVENTS_PER_CHUNK = 1 << 17, OPERANDS_PER_CHUNK = 1 << 20, LARGEST_BATCH = 1024 };
 
 struct open_call {
 	uint64_t start; /* as if it had never been paused */
@@ -161,15 +161,15 @@ static void take_batch(struct encoder *encoder, const struct event *events, size
 		encode_any(encoder, &events[done++]);
 
 	/* Each chunk repeats the open calls, so a deep stack asks for a longer chunk. */
-	size_t full = MIN(MAX(EVENTS_PER_CHUNK, 4 * encoder->stack.count), CHUNK_EVENT_LIMIT) - EVENT_BATCH;
+	size_t full = MIN(MAX(EVENTS_PER_CHUNK, 4 * encoder->stack.count), CHUNK_EVENT_LIMIT) - LARGEST_BATCH;
 	if (encoder->header.events >= full || encoder->columns[COLUMN_OPERANDS].size >= OPERANDS_PER_CHUNK)
 		encoder_flush(encoder);
 }
 
 static void take(struct event_sink *sink, const struct event *events, size_t count)
 {
-	for (size_t done = 0; done < count; done += EVENT_BATCH)
-		take_batch(CONTAINER_OF(sink, struct encoder, sink), events + done, MIN(count - done, EVENT_BATCH));
+	for (size_t done = 0; done < count; done += LARGEST_BATCH)
+		take_batch(CONTAINER_OF(sink, struct encoder, sink), events + done, MIN(count - done, LARGEST_BATCH));
 }
 
 struct encoder *encoder_create(struct writer *writer, uint32_t task)

@@ -8,13 +8,7 @@ _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "the file is little-en
 
 uint32_t chunk_checksum(const void *bytes, size_t size)
 {
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-	/* A fuzzer cannot guess checksums, and would never get past them. */
-	(void)bytes, (void)size;
-	return 0;
-#else
 	return (uint32_t)XXH3_64bits(bytes, size);
-#endif
 }
 
 void chunk_seal(struct chunk_header *header, const void *body, size_t size)
@@ -58,13 +52,6 @@ bool column_unpack(ZSTD_DCtx *zstd, struct cursor *body, struct buffer *column)
 	column->size = 0;
 	if (cursor_overran(body) || size > CHUNK_SIZE_LIMIT)
 		return false;
-#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
-	/* Lets a fuzzer change a column's contents directly. */
-	if (size == packed) {
-		buffer_append(column, frame, size);
-		return true;
-	}
-#endif
 	if (size && ZSTD_decompressDCtx(zstd, buffer_reserve(column, size), size, frame, packed) != size)
 		return false;
 	column->size = size;

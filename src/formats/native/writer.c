@@ -2,12 +2,13 @@
 
 #include <errno.h>
 #include <unistd.h>
+#define ZSTD_STATIC_LINKING_ONLY
 #include <zstd.h>
 
 #include "base/file.h"
 #include "base/map.h"
 
-enum { RECORDS_PER_CHUNK_SIZE = 1 << 20, ENTRIES_PER_INDEX_CHUNK = 1 << 16, ZSTD_LEVEL = 1, ZSTD_MIN_MATCH = 7 };
+enum { RECORDS_PER_CHUNK_SIZE = 1 << 20, ENTRIES_PER_INDEX_CHUNK = 1 << 16 };
 
 /* The calls of one task that could not be written. */
 struct shortfall {
@@ -19,7 +20,7 @@ struct writer {
 	int fd;
 	off_t origin; /* where the recording starts in `fd`, or -1 for a pipe */
 	struct catalog *catalog;
-	ZSTD_CCtx *zstd;
+	ZSTD_CCtx *zstd, *zstd_for_noise;
 	struct buffer records, fields, chunk;
 	struct function_numbers numbers;
 	uint32_t last_number;
@@ -47,12 +48,18 @@ struct writer *writer_create(int fd, struct catalog *catalog)
 {
 	struct writer *writer = NEW(struct writer);
 
-	*writer = (struct writer){
-		.fd = fd, .origin = lseek(fd, 0, SEEK_CUR), .catalog = catalog, .zstd = ZSTD_createCCtx()
-	};
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, ZSTD_LEVEL);
-	/* Time deltas are noise, in which short matches cost more than the literals that they replace. */
-	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_minMatch, ZSTD_MIN_MATCH);
+	*writer = (struct writer){ .fd = fd,
+				   .origin = lseek(fd, 0, SEEK_CUR),
+				   .catalog = catalog,
+				   .zstd = ZSTD_createCCtx(),
+				   .zstd_for_noise = ZSTD_createCCtx() };
+	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
+	/* Time deltas have few values and no pattern. Huffman codes alone do as well on them, in a third of the time.
+	 */
+	if (ZSTD_isError(ZSTD_CCtx_setParameter(writer->zstd_for_noise, ZSTD_c_literalCompressionMode, ZSTD_ps_enable)))
+		ZSTD_CCtx_setParameter(writer->zstd_for_noise, ZSTD_c_compressionLevel, 1);
+	else
+		ZSTD_CCtx_setParameter(writer->zstd_for_noise, ZSTD_c_compressionLevel, ZSTD_minCLevel());
 
 	buffer_append(&writer->chunk, NATIVE_MAGIC, NATIVE_MAGIC_SIZE);
 	buffer_u32(&writer->chunk, NATIVE_VERSION);
@@ -66,6 +73,7 @@ void writer_destroy(struct writer *writer)
 	if (!writer)
 		return;
 	ZSTD_freeCCtx(writer->zstd);
+	ZSTD_freeCCtx(writer->zstd_for_noise);
 	buffer_deinit(&writer->records);
 	buffer_deinit(&writer->fields);
 	buffer_deinit(&writer->chunk);
@@ -262,7 +270,8 @@ void writer_put_calls(struct writer *writer, struct chunk_header header, const s
 	if (!writer->totals.failure) {
 		begin_chunk(writer);
 		for (size_t i = 0; i < CALLS_COLUMNS; i++)
-			column_pack(writer->zstd, &writer->chunk, columns[i].bytes, columns[i].size);
+			column_pack(i == COLUMN_DELTAS ? writer->zstd_for_noise : writer->zstd, &writer->chunk,
+				    columns[i].bytes, columns[i].size);
 		end_chunk(writer, header);
 	}
 	if (writer->totals.failure)

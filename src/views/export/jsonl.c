@@ -56,10 +56,8 @@ static const struct kind {
 	const char *name, *paused_name;
 	void (*write)(const struct view *view, const struct event *event, struct buffer *out);
 } kinds[EVENT_KINDS] = {
-	[EVENT_ENTER] = { "enter", "resume", write_call },
-	[EVENT_EXIT] = { "exit", "suspend", write_call },
-	[EVENT_STACK] = { "stack", NULL, write_stack },
-	[EVENT_STALL] = { "stall", NULL, write_stall },
+	[EVENT_ENTER] = { "enter", "resume", write_call }, [EVENT_EXIT] = { "exit", "suspend", write_call },
+	[EVENT_STACK] = { "stack", NULL, write_stack },	   [EVENT_STALL] = { "stall", NULL, write_stall },
 	[EVENT_GAP] = { "gap", NULL, write_gap },
 };
 

@@ -67,10 +67,13 @@ static void write_hooks(struct buffer *text, const struct view *view)
 	if (!summary->functions_found)
 		return;
 	begin_line(text, "functions hooked");
-	buffer_printf(text, "%s of %s\n", count_text(summary->functions_hooked).text, count_text(summary->functions_found).text);
+	buffer_printf(text, "%s of %s\n", count_text(summary->functions_hooked).text,
+		      count_text(summary->functions_found).text);
 	array_for_each(skipped, &summary->skipped) {
 		AUTO_FREE char *name = demangle(skipped->function, view->labels->demangling);
-		AUTO_FREE char *line = string_format("%s (%s): %s", name, catalog_module(view->source->catalog, skipped->module)->name, skipped->reason);
+		AUTO_FREE char *line = string_format("%s (%s): %s", name,
+						     catalog_module(view->source->catalog, skipped->module)->name,
+						     skipped->reason);
 
 		write_line(text, "not hooked", line);
 	}
@@ -150,8 +153,8 @@ static void write_json_hooks(struct buffer *text, const struct view *view)
 {
 	const struct summary *summary = &view->source->summary;
 
-	buffer_printf(text, ",\n\"hooks\":{\"found\":%" PRIu64 ",\"hooked\":%" PRIu64 ",\"skipped\":[", summary->functions_found,
-		      summary->functions_hooked);
+	buffer_printf(text, ",\n\"hooks\":{\"found\":%" PRIu64 ",\"hooked\":%" PRIu64 ",\"skipped\":[",
+		      summary->functions_found, summary->functions_hooked);
 	array_for_each(skipped, &summary->skipped) {
 		AUTO_FREE char *name = demangle(skipped->function, view->labels->demangling);
 
@@ -173,7 +176,9 @@ void info_print_json(const struct view *view)
 
 	buffer_u8(&text, '{');
 	write_json_string(&text, "format", source->operations->format);
-	buffer_printf(&text, ",\"complete\":%s,\"calls\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64 ",\"aux\":null",
+	buffer_printf(&text,
+		      ",\"complete\":%s,\"calls\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64
+		      ",\"aux\":null",
 		      summary->complete ? "true" : "false", summary->calls, summary->samples, summary->lost);
 	write_json_build_ids(&text, source->catalog);
 	write_json_tasks(&text, source->catalog);

@@ -34,7 +34,8 @@ struct writer {
 static void set_task(struct writer *writer, uint32_t task)
 {
 	writer->task = task;
-	writer->task_column_size = (size_t)snprintf(writer->task_column, sizeof(writer->task_column), " [%6" PRId32 "] | ",
+	writer->task_column_size = (size_t)snprintf(writer->task_column, sizeof(writer->task_column),
+						    " [%6" PRId32 "] | ",
 						    catalog_task(writer->view->source->catalog, task)->tid);
 }
 
@@ -67,7 +68,8 @@ static inline void end_line(struct writer *writer, char *at, unsigned exit_flags
 static inline void write_enter(struct writer *writer, const struct event *enter, const struct event *exit)
 {
 	const struct label *label = label_of(writer->view->labels, enter->function);
-	char *at = mempcpy(begin_line(writer, enter, exit, label->printable_size), label->printable, label->printable_size);
+	char *at = mempcpy(begin_line(writer, enter, exit, label->printable_size), label->printable,
+			   label->printable_size);
 
 	end_line(writer, exit ? PUT(at, "();") : PUT(at, "() {"), exit ? exit->flags : 0);
 }
@@ -138,7 +140,8 @@ static void collect_unfinished(void *context, const struct event *events, size_t
 
 	for (const struct event *event = events; event < events + count; event++)
 		if (UNLIKELY(event->flags & EVENT_UNFINISHED))
-			array_push(&replay->unfinished, (struct open_call){ event->task, event->function, event->depth });
+			array_push(&replay->unfinished,
+				   (struct open_call){ event->task, event->function, event->depth });
 }
 
 static void print_unfinished(const struct replay *replay, struct buffer *text)
@@ -151,7 +154,8 @@ static void print_unfinished(const struct replay *replay, struct buffer *text)
 		if (call == replay->unfinished.items || call[-1].task != call->task)
 			buffer_printf(text, "%stask: %" PRId32 "\n", call == replay->unfinished.items ? "" : "\n",
 				      catalog_task(view->source->catalog, call->task)->tid);
-		buffer_printf(text, "[%" PRIu32 "] %s\n", call->depth, label_of(view->labels, call->function)->printable);
+		buffer_printf(text, "[%" PRIu32 "] %s\n", call->depth,
+			      label_of(view->labels, call->function)->printable);
 		if (text->size >= LISTING_TEXT_LIMIT && !view_print(view, text))
 			return;
 	}

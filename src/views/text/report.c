@@ -78,7 +78,8 @@ static void end_text(struct report *report)
 
 	if (profile->gaps)
 		buffer_printf(&report->text, "\n# %s gap%s: %s events were lost, so these figures are too low\n",
-			      count_text(profile->gaps).text, plural(profile->gaps), profile->lost ? count_text(profile->lost).text : "some");
+			      count_text(profile->gaps).text, plural(profile->gaps),
+			      profile->lost ? count_text(profile->lost).text : "some");
 }
 
 static void begin_json(struct report *report)
@@ -98,10 +99,12 @@ static void write_json_row(struct report *report, const struct profile_row *row)
 		buffer_text(text, "\"module\":");
 		text_append_json(text, module_of(report, row));
 	} else {
-		buffer_printf(text, "\"pid\":%" PRId32 ",\"tid\":%" PRId32 ",\"thread\":", task_of(report, row)->pid, task_of(report, row)->tid);
+		buffer_printf(text, "\"pid\":%" PRId32 ",\"tid\":%" PRId32 ",\"thread\":", task_of(report, row)->pid,
+			      task_of(report, row)->tid);
 		text_append_json(text, task_of(report, row)->name);
 	}
-	buffer_printf(text, ",\"calls\":%" PRIu64 ",\"total_ns\":%" PRIu64 ",\"self_ns\":%" PRIu64, totals->calls, totals->total, totals->self);
+	buffer_printf(text, ",\"calls\":%" PRIu64 ",\"total_ns\":%" PRIu64 ",\"self_ns\":%" PRIu64, totals->calls,
+		      totals->total, totals->self);
 	buffer_printf(text, ",\"p50_ns\":%" PRIu64 ",\"p99_ns\":%" PRIu64 ",\"max_ns\":%" PRIu64 "}",
 		      MIN(histogram_percentile(&totals->durations, 50), totals->longest),
 		      MIN(histogram_percentile(&totals->durations, 99), totals->longest), totals->longest);
@@ -109,7 +112,8 @@ static void write_json_row(struct report *report, const struct profile_row *row)
 
 static void end_json(struct report *report)
 {
-	buffer_printf(&report->text, "\n],\"gaps\":%" PRIu64 ",\"lost\":%" PRIu64 "}\n", report->profile.gaps, report->profile.lost);
+	buffer_printf(&report->text, "\n],\"gaps\":%" PRIu64 ",\"lost\":%" PRIu64 "}\n", report->profile.gaps,
+		      report->profile.lost);
 }
 
 static const struct layout {
@@ -124,12 +128,14 @@ static const struct layout {
 void report_print(const struct view *view, const struct report_options *options)
 {
 	const struct layout *layout = &layouts[options->format];
-	struct profile_request request = { options->grouping, options->format == REPORT_JSON, view->labels, view->progress };
+	struct profile_request request = { options->grouping, options->format == REPORT_JSON, view->labels,
+					   view->progress };
 	struct report report = { .view = view, .options = options };
 
 	profile_init(&report.profile, view->source, &request);
 	if (report.profile.rows.count)
-		qsort_r(report.profile.rows.items, report.profile.rows.count, sizeof(struct profile_row), compare_rows, &report);
+		qsort_r(report.profile.rows.items, report.profile.rows.count, sizeof(struct profile_row), compare_rows,
+			&report);
 	layout->begin(&report);
 	array_for_each(row, &report.profile.rows) {
 		layout->write_row(&report, row);

@@ -5,8 +5,9 @@
 
 enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, PUSH_RSP = 0x54, NOP = 0x90, TRAP = 0xcc, THUNK_ALIGNMENT = 16 };
 
-#define EMIT(assembler, ...) \
-	buffer_append(&(assembler)->out->area, (const uint8_t[]){ __VA_ARGS__ }, sizeof((const uint8_t[]){ __VA_ARGS__ }))
+#define EMIT(assembler, ...)                                                     \
+	buffer_append(&(assembler)->out->area, (const uint8_t[]){ __VA_ARGS__ }, \
+		      sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
 /* A field that leads to one of the unit's own instructions, which may yet turn out to have moved. */
 struct pending_branch {
@@ -224,7 +225,8 @@ static void emit_moved(struct assembler *assembler, const struct unit *unit, con
 		if (step->flow == FLOW_JUMP_INDIRECT)
 			EMIT(assembler, JUMP);
 		else
-			EMIT(assembler, step->bytes[step->modrm - 2], 0x8d, step->bytes[step->modrm]); /* mov becomes lea */
+			EMIT(assembler, step->bytes[step->modrm - 2], 0x8d,
+			     step->bytes[step->modrm]); /* mov becomes lea */
 		emit_to_area(assembler, import_thunk);
 	} else if (step->flow != FLOW_NOP) {
 		emit_copy(assembler, step);
@@ -305,12 +307,14 @@ static void emit_detours(struct assembler *assembler, const struct placement *pl
 		if (detour->departure == DEPART_JUMP) {
 			patch_jump(assembler, detour->address, thunk);
 		} else if (detour->departure == DEPART_SHORT_JUMP) {
-			uint8_t jump[] = { SHORT_JUMP, (uint8_t)(detour->island - (detour->address + SHORT_JUMP_SIZE)) };
+			uint8_t jump[] = { SHORT_JUMP,
+					   (uint8_t)(detour->island - (detour->address + SHORT_JUMP_SIZE)) };
 
 			add_patch(assembler, detour->address, jump, sizeof(jump));
 			patch_jump(assembler, detour->island, thunk);
 		} else {
-			add_patch(assembler, detour->address, (const uint8_t[]){ PUSH_RSP, NOP, NOP, NOP }, detour->unit->room);
+			add_patch(assembler, detour->address, (const uint8_t[]){ PUSH_RSP, NOP, NOP, NOP },
+				  detour->unit->room);
 		}
 	}
 	set_origin(assembler, ORIGIN_NONE);

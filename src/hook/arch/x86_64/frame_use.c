@@ -16,7 +16,9 @@ enum {
 
 void frame_use_init(struct frame_use *use, const struct code_map *map, struct unit *unit)
 {
-	*use = (struct frame_use){ .unit = unit, .guess = { .offset = WORD, .base = DWARF_RSP }, .deepest_guess = WORD };
+	*use = (struct frame_use){ .unit = unit,
+				   .guess = { .offset = WORD, .base = DWARF_RSP },
+				   .deepest_guess = WORD };
 	if (unit->frame)
 		frame_walk_init(&use->walk, &map->frames, unit->frame);
 }
@@ -70,7 +72,8 @@ static void note_return_read(struct frame_use *use, unsigned level)
 
 static bool reads_memory_at(const struct instruction *step, unsigned base, int64_t displacement)
 {
-	return step->base == base && step->displacement == displacement && step->opcode != LEA && step->flow != FLOW_NOP;
+	return step->base == base && step->displacement == displacement && step->opcode != LEA &&
+	       step->flow != FLOW_NOP;
 }
 
 static unsigned level_of(const struct frame_use *use, unsigned name)
@@ -114,7 +117,8 @@ static bool switches_stacks(const struct instruction *step, bool has_frame_point
 		return step->base != RBP || !has_frame_pointer;
 
 	unsigned source = source_of_move(step, RSP);
-	return (source != NO_REGISTER && source != RBP && !has_frame_pointer) || (step->opcode == 0x5c && step->reg == RSP);
+	return (source != NO_REGISTER && source != RBP && !has_frame_pointer) ||
+	       (step->opcode == 0x5c && step->reg == RSP);
 }
 
 void frame_use_step(struct frame_use *use, const struct instruction *step)

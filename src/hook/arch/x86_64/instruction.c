@@ -66,7 +66,8 @@ static void describe_operands(const ZydisDecodedInstruction *decoded, struct ins
 		return;
 	} else if (raw->modrm.rm != RSP) {
 		out->base = raw->modrm.rm + high_base;
-	} else if (raw->sib.index == NO_INDEX && !high_index && (raw->modrm.mod || raw->sib.base != DISPLACEMENT_ONLY)) {
+	} else if (raw->sib.index == NO_INDEX && !high_index &&
+		   (raw->modrm.mod || raw->sib.base != DISPLACEMENT_ONLY)) {
 		out->base = raw->sib.base + high_base;
 	}
 }
@@ -125,14 +126,16 @@ void instruction_registers(const struct instruction *instruction, unsigned *read
 
 	*read = *written = 0;
 	if (instruction->flow == FLOW_NOP ||
-	    ZYAN_FAILED(ZydisDecoderDecodeFull(&full_decoder, instruction->bytes, instruction->length, &decoded, operands)))
+	    ZYAN_FAILED(
+		    ZydisDecoderDecodeFull(&full_decoder, instruction->bytes, instruction->length, &decoded, operands)))
 		return;
 	for (const ZydisDecodedOperand *operand = operands; operand < operands + decoded.operand_count; operand++) {
 		if (operand->type == ZYDIS_OPERAND_TYPE_MEMORY)
 			*read |= register_bit(operand->mem.base) | register_bit(operand->mem.index);
 		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_READ))
 			*read |= register_bit(operand->reg.value);
-		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER && (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
+		if (operand->type == ZYDIS_OPERAND_TYPE_REGISTER &&
+		    (operand->actions & ZYDIS_OPERAND_ACTION_MASK_WRITE))
 			*written |= register_bit(operand->reg.value);
 	}
 	/* The idiom for zero reads nothing. */
@@ -180,7 +183,8 @@ uint64_t machine_find_main(const struct elf_file *file)
 	while (instruction_read(&code, &step) && !instruction_is_call(&step)) {
 		if (step.opcode == LEA && step.reg == RDI && step.field_size)
 			return step.target;
-		if ((step.opcode == MOVE_IMMEDIATE && step.rm == RDI) || (step.opcode == MOVE_TO_EDI && step.reg == RDI))
+		if ((step.opcode == MOVE_IMMEDIATE && step.rm == RDI) ||
+		    (step.opcode == MOVE_TO_EDI && step.reg == RDI))
 			return (uint64_t)step.immediate;
 	}
 	return 0;

@@ -24,8 +24,8 @@ static void add_detour(struct placer *placer, const struct hook *hook, const str
 
 static bool is_looped_into(const struct placer *placer, const struct hook *hook, const struct window *window)
 {
-	return window->has_targets ||
-	       (hook->address == hook->unit->address && survey_is_marked(placer->space.survey, MARK_TARGET, hook->address));
+	return window->has_targets || (hook->address == hook->unit->address &&
+				       survey_is_marked(placer->space.survey, MARK_TARGET, hook->address));
 }
 
 static bool place_plainly(struct placer *placer, const struct hook *hook, bool may_move_call)
@@ -169,7 +169,8 @@ static bool place(struct placer *placer, const struct hook *hook);
 /* The next unit gets a detour if it has none, which may be a slide in turn. */
 static bool place_slide(struct placer *placer, const struct hook *hook)
 {
-	const struct unit *unit = hook->unit, *next = code_map_unit_at(placer->space.survey->map, unit->address + unit->room);
+	const struct unit *unit = hook->unit,
+			  *next = code_map_unit_at(placer->space.survey->map, unit->address + unit->room);
 	struct window window;
 
 	if (hook->address != unit->address || !is_tiny(unit) || !next || next->is_fragment || !next->is_surveyed ||
@@ -197,8 +198,9 @@ static const char *why_not(const struct placer *placer, const struct hook *hook)
 	struct window window;
 	const char *reason = space_measure(&placer->space, hook->unit, hook->address, JUMP_SIZE, &window);
 
-	return reason && !is_looped_into(placer, hook, &window) ? reason :
-								  "a loop leads into its first bytes, and cannot be moved";
+	return reason && !is_looped_into(placer, hook, &window) ?
+		       reason :
+		       "a loop leads into its first bytes, and cannot be moved";
 }
 
 static int compare_detours(const void *left, const void *right)

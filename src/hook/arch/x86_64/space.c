@@ -91,9 +91,8 @@ static uint64_t take_by_eviction(struct space *space, const struct unit *unit, u
 	uint64_t island = start + JUMP_SIZE;
 	struct window window;
 
-	if (island < reach.low || island > reach.high ||
-	    (start == unit->address && !unit->is_fragment) || space_measure(space, unit, start, 2 * JUMP_SIZE, &window) ||
-	    window.has_targets || window.ends_in_call)
+	if (island < reach.low || island > reach.high || (start == unit->address && !unit->is_fragment) ||
+	    space_measure(space, unit, start, 2 * JUMP_SIZE, &window) || window.has_targets || window.ends_in_call)
 		return 0;
 	space_claim(space, start, window.cover);
 	array_push(&space->placement->detours, (struct detour){ .address = start,

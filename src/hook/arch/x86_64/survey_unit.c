@@ -114,7 +114,8 @@ static void pin_table(struct scan *scan, const bool *starts, uint64_t table, siz
 		uint64_t target = entry_size == 4 ? table + (uint64_t)(int32_t)cursor_u32(&in) : cursor_u64(&in);
 		const struct unit *other = is_inside(unit, target) ? unit : code_map_unit_at(scan->survey->map, target);
 
-		if (other == unit ? starts[target - unit->address] : other && (other->is_fragment || !other->has_symbol))
+		if (other == unit ? starts[target - unit->address] :
+				    other && (other->is_fragment || !other->has_symbol))
 			survey_mark(scan->survey, MARK_PINNED, target);
 		else if (target != unit->address + unit->size)
 			break;

@@ -1,0 +1,49 @@
+# The front door. CMake does the building; see docs/development.md.
+PREFIX ?= /usr/local
+PYTHON ?= /usr/bin/python3
+MAKEFLAGS += --no-print-directory
+
+.PHONY: all demo test sanitize bench lint format install clean
+
+all:
+	@scripts/install-packages build
+	@test -f build/build.ninja || cmake -S . -B build -G Ninja --log-level=WARNING
+	@cmake --build build
+
+demo:
+	@scripts/install-packages build demo
+	@$(MAKE) all
+	@scripts/demo
+
+test:
+	@scripts/install-packages build test
+	@$(MAKE) all
+	@cmake --build build --target unit_tests
+	$(PYTHON) -m pytest -n auto $(TESTS)
+
+# The unit and reader tests under ASan and UBSan, and a short seeded run of each fuzzer.
+sanitize:
+	@scripts/install-packages build test
+	@test -f build/sanitize/build.ninja || CC=clang cmake -S . -B build/sanitize -G Ninja --log-level=WARNING \
+		-DTRACELACE_SANITIZE=ON -DTRACELACE_WERROR=ON
+	@cmake --build build/sanitize --target tracelace unit_tests fuzzers
+	TRACELACE_BUILD=build/sanitize $(PYTHON) -m pytest -n auto -m sanitized $(TESTS)
+
+bench:
+	@scripts/install-packages build bench
+	@$(MAKE) all
+	@$(PYTHON) bench/run.py $(BENCHES)
+
+lint:
+	@scripts/install-packages build test lint
+	@$(MAKE) all
+	@scripts/lint
+
+format:
+	git ls-files -co --exclude-standard '*.c' '*.h' '*.cpp' | xargs clang-format -i
+
+install: all
+	cmake --install build --prefix "$(PREFIX)"
+
+clean:
+	rm -rf build

@@ -1,0 +1,93 @@
+"""Builds programs, runs tracelace on them, and reads what it recorded."""
+
+import json
+import os
+import subprocess
+import time
+from collections import Counter
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+BUILD = ROOT / os.environ.get("TRACELACE_BUILD", "build")
+TRACELACE = BUILD / "tracelace"
+PROGRAMS = ROOT / "tests" / "programs"
+WORKLOADS = ROOT / "bench" / "workloads"
+IS_SANITIZED = BUILD.name == "sanitize"
+
+
+def run(*command, status=0, **options):
+    """Runs a command to its end. `status` is what a shell must report, or None for anything."""
+    if "input" not in options:
+        options.setdefault("stdin", subprocess.DEVNULL)
+    options = {"text": True, "errors": "surrogateescape", "timeout": 120, **options}
+    if not options["text"]:
+        del options["errors"]
+    done = subprocess.run([str(word) for word in command], capture_output=True, **options)
+    if done.returncode < 0:
+        done.returncode = 128 - done.returncode
+    assert status is None or done.returncode == status, f"{command} exited {done.returncode}:\n{done.stderr}"
+    return done
+
+
+def tracelace(*arguments, **options):
+    return run(TRACELACE, *arguments, **options)
+
+
+def build(source, *flags, compiler=None, output="program"):
+    """Compiles a file, a name in tests/programs or C source text, with -O2, into the test's own folder."""
+    if isinstance(source, str) and "\n" in source:
+        text, source = source, Path(f"{output}.cpp" if compiler and "++" in compiler else f"{output}.c")
+        source.write_text(text)
+    elif isinstance(source, str):
+        source = PROGRAMS / source
+    run(compiler or ("g++" if source.suffix == ".cpp" else "gcc"), "-O2", "-w", source, "-o", output, *flags)
+    return Path(output).resolve()
+
+
+def record(*arguments, path="tracelace.data", **options):
+    """`arguments` are record's options, the program and its arguments."""
+    done = tracelace("record", "-d", path, *arguments, **options)
+    return Recording(path, done)
+
+
+class Recording:
+    def __init__(self, path, run=None):
+        self.path, self.run = Path(path), run
+
+    def text(self, command, *options):
+        return tracelace(command, "-d", self.path, *options).stdout
+
+    def json(self, command, *options):
+        return json.loads(self.text(command, "--format=json", *options))
+
+    def info(self):
+        return self.json("info")
+
+    def rows(self, *options):
+        return self.json("report", *options)["rows"]
+
+    def events(self, *options, kind=None):
+        events = map(json.loads, self.text("dump", "--format=jsonl", *options).splitlines())
+        return [event for event in events if kind in (None, event["kind"])]
+
+    def calls(self, *options):
+        """Calls by function, with a compiler's clones (f.isra.0) added to their origin."""
+        counts = Counter()
+        for row in self.rows(*options):
+            if not row["function"].startswith("linux:"):
+                counts[row["function"].split(".")[0]] += row["calls"]
+        return counts
+
+    def depths(self):
+        depths = {}
+        for event in self.events(kind="enter"):
+            depths.setdefault(event["function"].split(".")[0], set()).add(event["depth"])
+        return depths
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.01)
+    return result
