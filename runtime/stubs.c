@@ -61,7 +61,8 @@ static bool provide_code(uint64_t offset)
 		pages_unmap(page, MACHINE_PAGE_SIZE);
 		return false;
 	}
-	return *has_code = true;
+	*has_code = true;
+	return true;
 }
 
 /* False if the table is a quarter full, beyond which the hook would too often need a second probe. */

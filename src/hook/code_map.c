@@ -78,11 +78,12 @@ static struct unit *add_unit(struct code_map *map, uint64_t address, uint64_t si
 /* Aliases add to the unit of the first name. */
 static void add_symbol(struct code_map *map, const struct symbol *symbol)
 {
-	struct unit *unit = map->units.count ? array_last(&map->units) : NULL;
 	const struct known_function *known = known_function(symbol->name);
 
-	if (!unit || unit->address != symbol->address)
-		unit = add_unit(map, symbol->address, 0, symbol->name);
+	if (!map->units.count || array_last(&map->units)->address != symbol->address)
+		add_unit(map, symbol->address, 0, symbol->name);
+
+	struct unit *unit = array_last(&map->units);
 	unit->size = (uint32_t)MIN(MAX(unit->size, symbol->size), INT32_MAX);
 	if (!unit->size && unit->frame && unit->frame->address == unit->address)
 		unit->size = (uint32_t)MIN(unit->frame->size, INT32_MAX);

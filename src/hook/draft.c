@@ -141,7 +141,7 @@ static struct service service_of(const struct draft *draft, const struct unit *u
 		applies = other;
 		*companion = other ? other->address : 0;
 	}
-	return applies ? known->service : (struct service){ SERVICE_NONE };
+	return applies ? known->service : (struct service){ .kind = SERVICE_NONE };
 }
 
 static void choose_entry_thunk(struct draft *draft, struct unit *unit)
