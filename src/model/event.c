@@ -18,3 +18,14 @@ const struct payload *payload_of_text(struct arena *arena, const char *text)
 {
 	return payload_create(arena, text, strlen(text) + 1);
 }
+
+const char *event_kernel_name(const struct event *event)
+{
+	static const char *const changes[TASK_CHANGES] = { "linux:task-new", "linux:task-exit", "linux:task-name" };
+
+	if (event->kind == EVENT_TASK)
+		return changes[event->value];
+	if (event->flags & SWITCH_BACK)
+		return "linux:sched-in";
+	return event->flags & SWITCH_PREEMPTED ? "linux:sched-out (pre-empted)" : "linux:sched-out";
+}

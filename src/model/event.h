@@ -14,6 +14,9 @@ enum event_kind {
 	EVENT_STACK, /* the thread moves to the coroutine stack of this number, or with 0 back to its own */
 	EVENT_STALL, /* how long the thread has just waited for the recorder */
 	EVENT_GAP, /* how many events were lost here, or 0 if that is unknown. The payload is text: the cause */
+	EVENT_SWITCH, /* with SWITCH_BACK, how long the thread has just been off the CPU; else 0. See enum switch_flag
+		       */
+	EVENT_TASK, /* an enum task_change. The payload is text: the new name for TASK_NAMED, else empty */
 	EVENT_KINDS
 };
 
@@ -30,6 +33,18 @@ enum event_flag {
 	/* An enter with one of these is not a new call, and an exit with one is not the end of a call. */
 	EVENT_PARTIAL = EVENT_PAUSED | EVENT_CARRIED,
 };
+
+/*
+ * Flags of switch events, which the native file stores. One without SWITCH_BACK says that the thread leaves the CPU.
+ * The one with it comes next in the thread, perhaps in the next segment, and alone is enough to add up the time.
+ */
+enum switch_flag {
+	SWITCH_BACK = 1,
+	SWITCH_PREEMPTED = 2, /* on both: it could have run on. Without this, it slept */
+};
+
+/* What happened to the event's own task. The native file stores these numbers. */
+enum task_change { TASK_BEGAN, TASK_ENDED, TASK_NAMED, TASK_CHANGES };
 
 enum {
 	CPU_UNKNOWN = UINT16_MAX,
@@ -102,6 +117,9 @@ static inline bool event_is_call(const struct event *event)
 {
 	return event->kind <= EVENT_EXIT;
 }
+
+/* The name that a switch or task event goes by, as in uftrace: "linux:sched-in", "linux:task-name" and so on. */
+const char *event_kernel_name(const struct event *event);
 
 struct arena;
 

@@ -160,6 +160,19 @@ static enum outcome decode_other(struct decoder *decoder, struct event *event)
 		*event = event_now(decoder, EVENT_GAP);
 		event->payload = payload_of_text(&decoder->payloads, cursor_string(&payload));
 		break;
+	case STORED_SWITCH:
+		*event = event_now(decoder, EVENT_SWITCH);
+		event->flags = cursor_u8(&payload) & (SWITCH_BACK | SWITCH_PREEMPTED);
+		event->cpu = cursor_u16(&payload);
+		if (value > decoder->time)
+			return MALFORMED;
+		break;
+	case STORED_TASK:
+		if (value >= TASK_CHANGES)
+			return SKIPPED;
+		*event = event_now(decoder, EVENT_TASK);
+		event->payload = payload_of_text(&decoder->payloads, cursor_string(&payload));
+		break;
 	case STORED_STALL:
 		*event = event_now(decoder, EVENT_STALL);
 		break;

@@ -48,9 +48,8 @@ void encoder_flush(struct encoder *encoder)
 static enum stored_kind stored_kind_of(enum event_kind kind)
 {
 	static const enum stored_kind stored[EVENT_KINDS] = {
-		[EVENT_GAP] = STORED_GAP,
-		[EVENT_STALL] = STORED_STALL,
-		[EVENT_STACK] = STORED_STACK,
+		[EVENT_SWITCH] = STORED_SWITCH, [EVENT_TASK] = STORED_TASK,   [EVENT_GAP] = STORED_GAP,
+		[EVENT_STALL] = STORED_STALL,	[EVENT_STACK] = STORED_STACK,
 	};
 
 	return stored[kind];
@@ -82,6 +81,12 @@ static uint16_t encode_in_full(struct encoder *encoder, const struct event *even
 	}
 	buffer_varint(operands, stored_kind_of(event->kind));
 	buffer_varint(operands, event->value);
+	if (event->kind == EVENT_SWITCH) {
+		buffer_varint(operands, STORED_SWITCH_SIZE);
+		buffer_u8(operands, event->flags);
+		buffer_u16(operands, event->cpu);
+		return CODE_OTHER;
+	}
 	buffer_varint(operands, event->payload ? event->payload->size : 0);
 	if (event->payload)
 		buffer_append(operands, event->payload->bytes, event->payload->size);

@@ -76,7 +76,15 @@ enum {
 	SHORT_FUNCTION_LIMIT = (UINT16_MAX + 1 - CODE_FIRST_ENTER) / 2,
 };
 
-enum stored_kind { STORED_GAP = 1, STORED_STALL = 2, STORED_STACK = 3 };
+enum stored_kind {
+	STORED_GAP = 1,
+	STORED_STALL = 2,
+	STORED_STACK = 3,
+	STORED_SWITCH = 8, /* the payload is its flags in a byte, and its CPU in two */
+	STORED_TASK = 9,
+};
+
+enum { STORED_SWITCH_SIZE = 3 };
 
 uint32_t chunk_checksum(const void *bytes, size_t size);
 /* Fills in the sync word, the size and both checksums. */

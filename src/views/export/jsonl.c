@@ -52,10 +52,33 @@ static void write_gap(const struct view *view, const struct event *event, struct
 	text_append_json(out, event->payload->bytes);
 }
 
+static void write_switch(const struct view *view, const struct event *event, struct buffer *out)
+{
+	(void)view;
+	buffer_text(out, event->flags & SWITCH_BACK ? ",\"switch\":\"in\"" : ",\"switch\":\"out\"");
+	buffer_text(out, event->flags & SWITCH_PREEMPTED ? ",\"preempted\":true" : ",\"preempted\":false");
+	write_number(out, ",\"depth\":", event->depth);
+	if (event->flags & SWITCH_BACK)
+		write_number(out, ",\"duration_ns\":", event->value);
+}
+
+static void write_task(const struct view *view, const struct event *event, struct buffer *out)
+{
+	static const char *const changes[TASK_CHANGES] = { "new", "exit", "name" };
+
+	(void)view;
+	buffer_printf(out, ",\"task\":\"%s\"", changes[event->value]);
+	if (event->value == TASK_NAMED) {
+		buffer_text(out, ",\"name\":");
+		text_append_json(out, event->payload->bytes);
+	}
+}
+
 static const struct kind {
 	const char *name, *paused_name;
 	void (*write)(const struct view *view, const struct event *event, struct buffer *out);
 } kinds[EVENT_KINDS] = {
+	[EVENT_SWITCH] = { "switch", NULL, write_switch }, [EVENT_TASK] = { "task", NULL, write_task },
 	[EVENT_ENTER] = { "enter", "resume", write_call }, [EVENT_EXIT] = { "exit", "suspend", write_call },
 	[EVENT_STACK] = { "stack", NULL, write_stack },	   [EVENT_STALL] = { "stall", NULL, write_stall },
 	[EVENT_GAP] = { "gap", NULL, write_gap },
