@@ -11,6 +11,8 @@ struct tally {
 
 /* Tally 0 takes the time in which no call is open. Tally N is for row N - 1. */
 struct worker {
+	struct sums_sink sink;
+	struct job *job;
 	struct reader *reader;
 	ARRAY(struct tally) tallies;
 	ARRAY(uint32_t) tally_of; /* by function, or by task; 0 until it is looked up */
@@ -102,6 +104,28 @@ static void add_events(struct job *job, struct worker *worker, const struct even
 	worker->time = time;
 }
 
+static uint32_t group_of(struct sums_sink *sink, uint32_t function)
+{
+	struct worker *worker = CONTAINER_OF(sink, struct worker, sink);
+
+	return look_up_tally(worker->job, worker, &(struct event){ .function = function }, function);
+}
+
+static void add_sums(struct sums_sink *sink, uint32_t tally, const struct call_sums *sums)
+{
+	struct totals *totals = &CONTAINER_OF(sink, struct worker, sink)->tallies.items[tally].totals;
+
+	totals->calls += sums->calls;
+	totals->total += sums->total;
+	totals->self += sums->self;
+}
+
+static bool add_quickly(const struct job *job, struct worker *worker)
+{
+	return job->source->operations->add_up && job->request->grouping != GROUP_BY_THREAD &&
+	       !job->request->wants_durations && job->source->operations->add_up(worker->reader, &worker->sink);
+}
+
 static void add_segment(void *context, unsigned number, size_t index)
 {
 	struct job *job = context;
@@ -109,13 +133,16 @@ static void add_segment(void *context, unsigned number, size_t index)
 	struct event events[EVENT_BATCH];
 
 	if (!worker->reader) {
+		worker->sink = (struct sums_sink){ group_of, add_sums };
+		worker->job = job;
 		worker->reader = reader_create(job->source);
 		array_extend(&worker->tallies, 1);
 		array_extend(&worker->stack, 1);
 	}
 	reader_start(worker->reader, &job->source->segments.items[index]);
-	for (size_t count; (count = reader_read(worker->reader, events, EVENT_BATCH));)
-		add_events(job, worker, events, count);
+	if (!add_quickly(job, worker))
+		for (size_t count; (count = reader_read(worker->reader, events, EVENT_BATCH));)
+			add_events(job, worker, events, count);
 	progress_report(job->request->progress, ++job->segments_done, job->source->segments.count);
 }
 

@@ -46,12 +46,29 @@ struct reader {
 	struct source *source;
 };
 
+struct call_sums {
+	uint64_t calls;
+	uint64_t total; /* time with any of the group's functions on the stack */
+	uint64_t self;
+};
+
+/* Takes the sums of a segment, by groups of functions. Groups have small numbers, from 1. */
+struct sums_sink {
+	uint32_t (*group_of)(struct sums_sink *sink, uint32_t function);
+	void (*add)(struct sums_sink *sink, uint32_t group, const struct call_sums *sums);
+};
+
 struct source_operations {
 	const char *format;
 	struct reader *(*create_reader)(struct source *source);
 	void (*destroy_reader)(struct reader *reader);
 	void (*start)(struct reader *reader, const struct segment *segment);
 	size_t (*read)(struct reader *reader, struct event *events, size_t capacity);
+	/*
+	 * Optional: a quicker way through a segment that was just started, and holds only calls. If it returns false,
+	 * nothing was added, and the events can still be read. One reader is always given the same sink.
+	 */
+	bool (*add_up)(struct reader *reader, struct sums_sink *sink);
 	/* Frees the format's own state, and the source itself. */
 	void (*destroy)(struct source *source);
 };

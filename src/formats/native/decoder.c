@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <zstd.h>
 
-#include "formats/native/file.h"
+#include "formats/native/adder.h"
 
 struct open_call {
 	uint64_t start; /* as if it had never been paused */
@@ -22,6 +22,7 @@ struct decoder {
 	ZSTD_DCtx *zstd;
 	struct buffer body, columns[CALLS_COLUMNS];
 	struct arena payloads;
+	struct adder adder;
 
 	const struct piece *piece;
 	enum phase phase;
@@ -50,6 +51,7 @@ void native_destroy_reader(struct reader *reader)
 	for (size_t i = 0; i < CALLS_COLUMNS; i++)
 		buffer_deinit(&decoder->columns[i]);
 	arena_deinit(&decoder->payloads);
+	adder_deinit(&decoder->adder);
 	array_deinit(&decoder->stack);
 	free(decoder);
 }
@@ -94,6 +96,14 @@ void native_start(struct reader *reader, const struct segment *segment)
 		ZSTD_freeDCtx(decoder->zstd);
 		decoder->zstd = NULL;
 	}
+}
+
+bool native_add_up(struct reader *reader, struct sums_sink *sink)
+{
+	struct decoder *decoder = CONTAINER_OF(reader, struct decoder, reader);
+
+	return decoder->phase == PHASE_OPENING &&
+	       adder_add_chunk(&decoder->adder, decoder->file, &decoder->piece->chunk.header, decoder->columns, sink);
 }
 
 static struct event event_now(const struct decoder *decoder, enum event_kind kind)

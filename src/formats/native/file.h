@@ -45,4 +45,5 @@ uint32_t native_task(struct native_file *file, uint64_t number);
 struct reader *native_create_reader(struct source *source);
 void native_destroy_reader(struct reader *reader);
 void native_start(struct reader *reader, const struct segment *segment);
+bool native_add_up(struct reader *reader, struct sums_sink *sink);
 size_t native_read(struct reader *reader, struct event *events, size_t capacity);

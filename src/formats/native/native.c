@@ -29,6 +29,7 @@ static const struct source_operations operations = {
 	.destroy_reader = native_destroy_reader,
 	.start = native_start,
 	.read = native_read,
+	.add_up = native_add_up,
 	.destroy = destroy,
 };
 

@@ -1,0 +1,20 @@
+/* Adds up a chunk of calls straight from its columns, which is three times as fast as making events of them. */
+#pragma once
+
+#include "formats/native/file.h"
+
+/* A zeroed one is ready. It remembers the sink's groups, so it serves one sink. */
+struct adder {
+	ARRAY(uint32_t) group_of; /* by the file's function number; 0 until it is looked up */
+	ARRAY(struct open_sums {
+		struct call_sums sums;
+		uint64_t open;
+	})
+	groups;
+	ARRAY(uint32_t) stack;
+};
+
+/* False, with nothing added, if the chunk holds more than calls, or is unsound, or is too small to gain by this. */
+bool adder_add_chunk(struct adder *adder, const struct native_file *file, const struct chunk_header *header,
+		     const struct buffer columns[CALLS_COLUMNS], struct sums_sink *sink);
+void adder_deinit(struct adder *adder);
