@@ -1,6 +1,7 @@
 #include "cli/reading.h"
 
 #include "formats/formats.h"
+#include "symbols/locator.h"
 
 const struct option_group reading_options = {
 	"Input",
@@ -22,6 +23,7 @@ struct error *reading_show_source(const struct reading_settings *settings, struc
 		.progress = terminal_progress(),
 	};
 
+	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 	show(&view, options);
 	labels_destroy(view.labels);
 	source_destroy(source);

@@ -25,6 +25,7 @@ const struct option_group tracing_options = {
 		  FIELD(selection.nested_library_calls) },
 		{ "force", 0, NULL, "Record only library calls, and what -P or the compiler selects", option_set,
 		  FIELD(selection.only_library_calls) },
+		{ "srcline", 0, NULL, "Store each function's source file and line", option_set, FIELD(source_lines) },
 		{ "no-event", 0, NULL, "Record calls only, with no events between them", option_set, FIELD(no_events) },
 		{ 0 },
 	},
@@ -44,6 +45,7 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		.selection = &settings->selection,
 		.output = output,
 		.no_events = settings->no_events,
+		.source_lines = settings->source_lines,
 		.notices = &terminal_notices,
 	};
 

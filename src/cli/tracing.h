@@ -7,6 +7,7 @@
 struct tracing_settings {
 	struct selection selection;
 	bool no_events;
+	bool source_lines;
 };
 
 extern const struct option_group tracing_options;

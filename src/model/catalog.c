@@ -17,6 +17,8 @@ void catalog_destroy(struct catalog *catalog)
 {
 	if (!catalog)
 		return;
+	if (catalog->locator)
+		catalog->locator->destroy(catalog->locator);
 	table_deinit(&catalog->modules);
 	table_deinit(&catalog->functions);
 	table_deinit(&catalog->tasks);
@@ -59,10 +61,21 @@ uint32_t catalog_add_function(struct catalog *catalog, const struct function *fu
 	struct function kept = *function;
 
 	kept.name = catalog_keep_string(catalog, function->name);
+	if (function->location.file)
+		kept.location.file = catalog_keep_string(catalog, function->location.file);
 	return add(catalog, &catalog->functions, &catalog->function_count, &kept, sizeof(kept));
 }
 
 uint32_t catalog_add_task(struct catalog *catalog, const struct task *task)
 {
 	return add(catalog, &catalog->tasks, &catalog->task_count, task, sizeof(*task));
+}
+
+struct location catalog_location_of(struct catalog *catalog, uint32_t number)
+{
+	const struct function *function = catalog_function(catalog, number);
+
+	if (function->location.file || function->is_import || !function->module || !catalog->locator)
+		return function->location;
+	return catalog->locator->locate(catalog->locator, function);
 }

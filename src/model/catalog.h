@@ -23,12 +23,19 @@ struct module {
 	struct build_id build_id;
 };
 
+/* Where a function is defined. */
+struct location {
+	const char *file; /* the whole path, or NULL if it is not known */
+	uint32_t line;
+};
+
 struct function {
 	const char *name; /* as the symbol table spells it */
 	uint64_t address; /* as the module's file gives it */
 	uint32_t size;
 	uint32_t module;
 	bool is_import; /* seen from its callers' side, as a library call */
+	struct location location; /* if the recording has it; read it with catalog_location_of() */
 };
 
 /* One thread for as long as it runs one program. An exec, or a reused thread ID, makes another task. */
@@ -40,11 +47,18 @@ struct task {
 	char name[TASK_NAME_SIZE];
 };
 
+/* Finds the locations that a recording lacks. Any thread may ask. */
+struct locator {
+	struct location (*locate)(struct locator *locator, const struct function *function);
+	void (*destroy)(struct locator *locator);
+};
+
 struct catalog {
 	struct table modules, functions, tasks;
 	atomic_uint module_count, function_count, task_count;
 	struct arena strings;
 	pthread_mutex_t adding;
+	struct locator *locator; /* or NULL */
 };
 
 struct catalog *catalog_create(void);
@@ -57,6 +71,9 @@ uint32_t catalog_add_task(struct catalog *catalog, const struct task *task);
 
 /* A copy that lives as long as the catalog. */
 const char *catalog_keep_string(struct catalog *catalog, const char *text);
+
+/* The path lives as long as the catalog. This may search DWARF, so ask once a function, not once an event. */
+struct location catalog_location_of(struct catalog *catalog, uint32_t function);
 
 static inline struct module *catalog_module(struct catalog *catalog, uint32_t number)
 {

@@ -6,6 +6,7 @@
 #include "record/facts.h"
 #include "record/program.h"
 #include "record/tracees.h"
+#include "symbols/locator.h"
 
 /* A thread's turn in a round, so that a busy one does not keep the others waiting. */
 enum { BLOCKS_PER_TURN = 64 };
@@ -210,6 +211,8 @@ struct error *record_program(const struct record_request *request, struct record
 	recorder->result = result;
 	recorder->runtime_path = runtime_path;
 	recorder->catalog = catalog_create();
+	if (request->source_lines)
+		locator_attach(recorder->catalog, LOCATE_IN_ANY_FILE);
 	recorder->planner = (struct planner){ .selection = request->selection, .catalog = recorder->catalog };
 	recorder->nesting.planner = &recorder->planner;
 	recorder->nesting.catch_up = drain_siblings;

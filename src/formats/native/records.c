@@ -32,6 +32,10 @@ static bool read_function(struct native_file *file, struct cursor *in)
 	function.size = (uint32_t)cursor_varint(in);
 	function.is_import = cursor_varint(in) & 1;
 	function.name = cursor_string(in);
+	if (cursor_left(in)) {
+		function.location.file = cursor_string(in);
+		function.location.line = (uint32_t)cursor_varint(in);
+	}
 	if (cursor_overran(in) || number >= FUNCTION_LIMIT || strlen(function.name) > NAME_LIMIT)
 		return false;
 	array_extend(&file->functions, number + 1);

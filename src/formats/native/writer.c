@@ -178,6 +178,12 @@ uint32_t writer_number_function(struct writer *writer, uint32_t number)
 	buffer_varint(&writer->fields, function->size);
 	buffer_varint(&writer->fields, function->is_import);
 	put_name(writer, function->name);
+
+	struct location location = catalog_location_of(writer->catalog, number);
+	if (location.file) {
+		put_name(writer, location.file);
+		buffer_varint(&writer->fields, location.line);
+	}
 	end_record(writer, RECORD_FUNCTION);
 	return writer->numbers.by_function.items[number] = writer->last_number;
 }

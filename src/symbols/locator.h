@@ -1,0 +1,12 @@
+/* Finds where functions are defined, in the DWARF of their modules or of those modules' debug files. */
+#pragma once
+
+#include "model/catalog.h"
+
+enum locator_trust {
+	LOCATE_IN_ANY_FILE, /* the modules are running now */
+	LOCATE_BY_BUILD_ID, /* a file may have been rebuilt since, so one that cannot be told apart is not used */
+};
+
+/* Makes catalog_location_of() answer from DWARF. Nothing is read until it is asked. The catalog owns the result. */
+void locator_attach(struct catalog *catalog, enum locator_trust trust);
