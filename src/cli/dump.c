@@ -1,25 +1,56 @@
+#include "base/text.h"
 #include "cli/reading.h"
 #include "views/export/jsonl.h"
 
 struct dump_settings {
 	struct reading_settings reading;
-	unsigned format;
+	const struct exporter *exporter; /* NULL for the first */
 };
 
-/* In the order of the option's choices. */
-static void (*const exporters[])(const struct view *view) = { jsonl_print };
+static void write_jsonl(const struct view *view, const struct dump_settings *settings)
+{
+	(void)settings;
+	jsonl_print(view);
+}
+
+static const struct exporter {
+	const char *name;
+	void (*write)(const struct view *view, const struct dump_settings *settings);
+} exporters[] = {
+	{ "jsonl", write_jsonl },
+};
+
+/* Serves --format=NAME, and the flags that are named after a format. */
+static struct error *choose_exporter(const struct command_option *option, void *field, const char *text)
+{
+	AUTO_BUFFER(names);
+
+	for (const struct exporter *exporter = exporters; exporter < exporters + COUNT_OF(exporters); exporter++) {
+		if (text_equal(exporter->name, text ?: option->name)) {
+			*(const struct exporter **)field = exporter;
+			return NULL;
+		}
+		buffer_printf(&names, "%s%s", names.size ? "|" : "", exporter->name);
+	}
+	return error_usage("'%s' is not one of %s", text, buffer_terminated(&names));
+}
+
+#define FIELD(member) offsetof(struct dump_settings, member)
 
 static const struct option_group dump_options = {
 	"Dump",
 	(const struct command_option[]){
-		{ "format", 0, "jsonl", "What to write", option_choice, offsetof(struct dump_settings, format) },
+		{ "format", 0, "FORMAT", "raw (the default), jsonl, or the name of a flag below", choose_exporter,
+		  FIELD(exporter) },
 		{ 0 },
 	},
 };
 
 static void show(const struct view *view, const void *options)
 {
-	exporters[((const struct dump_settings *)options)->format](view);
+	const struct dump_settings *settings = options;
+
+	(settings->exporter ?: exporters)->write(view, settings);
 }
 
 static struct error *run(void *context, struct invocation *invocation)
