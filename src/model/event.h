@@ -17,6 +17,7 @@ enum event_kind {
 	EVENT_SWITCH, /* with SWITCH_BACK, how long the thread has just been off the CPU; else 0. See enum switch_flag
 		       */
 	EVENT_TASK, /* an enum task_change. The payload is text: the new name for TASK_NAMED, else empty */
+	EVENT_MARKER, /* 0. The payload is a name and values (model/values.h), as that of an enter or exit is values */
 	EVENT_KINDS
 };
 

@@ -49,10 +49,18 @@ static enum stored_kind stored_kind_of(enum event_kind kind)
 {
 	static const enum stored_kind stored[EVENT_KINDS] = {
 		[EVENT_SWITCH] = STORED_SWITCH, [EVENT_TASK] = STORED_TASK,   [EVENT_GAP] = STORED_GAP,
-		[EVENT_STALL] = STORED_STALL,	[EVENT_STACK] = STORED_STACK,
+		[EVENT_STALL] = STORED_STALL,	[EVENT_STACK] = STORED_STACK, [EVENT_MARKER] = STORED_MARKER,
 	};
 
 	return stored[kind];
+}
+
+static uint16_t with_payload(struct buffer *operands, const struct event *event, uint16_t code)
+{
+	buffer_varint(operands, event->payload ? event->payload->size : 0);
+	if (event->payload)
+		buffer_append(operands, event->payload->bytes, event->payload->size);
+	return code;
 }
 
 /* The code of any event, with its operands written. */
@@ -62,22 +70,22 @@ static uint16_t encode_in_full(struct encoder *encoder, const struct event *even
 
 	if (event->kind == EVENT_EXIT) {
 		encoder->stack.count--;
-		if (!event->flags)
+		if (!event->flags && !event->payload)
 			return CODE_EXIT;
 		buffer_varint(operands, event->flags);
-		return CODE_EXIT_WITH_FLAGS;
+		return event->payload ? with_payload(operands, event, CODE_EXIT_WITH_VALUES) : CODE_EXIT_WITH_FLAGS;
 	}
 	if (event->kind == EVENT_ENTER) {
 		uint32_t number = writer_number_function(encoder->writer, event->function);
 
 		array_push(&encoder->stack, (struct open_call){ event->time - event->value, number, event->flags });
 		encoder->header.calls += !(event->flags & EVENT_PARTIAL);
-		if (event->flags <= EVENT_TAIL && number < SHORT_FUNCTION_LIMIT)
+		if (event->flags <= EVENT_TAIL && number < SHORT_FUNCTION_LIMIT && !event->payload)
 			return (uint16_t)(CODE_FIRST_ENTER + 2 * number + event->flags);
 		buffer_varint(operands, number);
 		buffer_varint(operands, event->flags);
 		buffer_varint(operands, event->value);
-		return CODE_ENTER_WITH_FLAGS;
+		return event->payload ? with_payload(operands, event, CODE_ENTER_WITH_VALUES) : CODE_ENTER_WITH_FLAGS;
 	}
 	buffer_varint(operands, stored_kind_of(event->kind));
 	buffer_varint(operands, event->value);
@@ -87,10 +95,7 @@ static uint16_t encode_in_full(struct encoder *encoder, const struct event *even
 		buffer_u16(operands, event->cpu);
 		return CODE_OTHER;
 	}
-	buffer_varint(operands, event->payload ? event->payload->size : 0);
-	if (event->payload)
-		buffer_append(operands, event->payload->bytes, event->payload->size);
-	return CODE_OTHER;
+	return with_payload(operands, event, CODE_OTHER);
 }
 
 static uint16_t *next_code(struct encoder *encoder)

@@ -72,6 +72,8 @@ enum {
 	CODE_EXIT_WITH_FLAGS = 1, /* flags */
 	CODE_ENTER_WITH_FLAGS = 2, /* function, flags, time run so far */
 	CODE_OTHER = 3, /* enum stored_kind, value, size of the payload, its bytes */
+	CODE_ENTER_WITH_VALUES = 4, /* as CODE_ENTER_WITH_FLAGS, then the size of the arguments and their bytes */
+	CODE_EXIT_WITH_VALUES = 5, /* flags, the size of the return value, its bytes */
 	CODE_FIRST_ENTER = 16, /* from here on: CODE_FIRST_ENTER + 2 * function + (1 for a tail call) */
 	SHORT_FUNCTION_LIMIT = (UINT16_MAX + 1 - CODE_FIRST_ENTER) / 2,
 };
@@ -80,6 +82,7 @@ enum stored_kind {
 	STORED_GAP = 1,
 	STORED_STALL = 2,
 	STORED_STACK = 3,
+	STORED_MARKER = 6,
 	STORED_SWITCH = 8, /* the payload is its flags in a byte, and its CPU in two */
 	STORED_TASK = 9,
 };

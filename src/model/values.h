@@ -1,0 +1,81 @@
+/*
+ * Typed values in an event's payload: the arguments of an enter, the return value of an exit, the fields of a marker.
+ *
+ * A list is flat and describes itself, so it is copied and stored as it is. Each value is a byte for its type, a byte
+ * for its size and which parts follow, then its name and a NUL, `size` bytes of number, and its text after a 16-bit
+ * length. A marker's payload is its own name and a NUL, then such a list.
+ */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/cursor.h"
+#include "model/event.h"
+
+/* The native file stores these numbers. Each comment shows how the type is printed. */
+enum value_type {
+	VALUE_INTEGER, /* -5, or 0x186a1 when far from zero: the format `d`, and the default */
+	VALUE_SIGNED, /* -100001 */
+	VALUE_UNSIGNED, /* 5, or 0x186a1 when large */
+	VALUE_HEX,
+	VALUE_OCTAL,
+	VALUE_CHARACTER,
+	VALUE_POINTER, /* &name, if the text names what it points to */
+	VALUE_FLOAT, /* of 4 or 8 bytes; or of none, with the ten bytes of an x87 number as its text */
+	VALUE_STRING, /* with no text, the number is the address that could not be read */
+	VALUE_STD_STRING, /* likewise; "text"s */
+	VALUE_ENUM, /* the text spells it, if it has one */
+	VALUE_STRUCT, /* name{...} if it is cut, else name{}: the text is the name of the type, if it has one */
+	VALUE_COUNT, /* 100001 */
+	VALUE_COUNT_CHANGE, /* +0 */
+	VALUE_KILOBYTES, /* 776KB */
+	VALUE_KILOBYTES_CHANGE, /* +4KB */
+	VALUE_UNKNOWN, /* ?, for an argument that was optimised away or could not be read */
+	VALUE_TYPES
+};
+
+enum {
+	VALUE_TEXT_LIMIT = 4096,
+	VALUES_SIZE_LIMIT = 48 << 10, /* of a whole payload */
+	X87_NUMBER_SIZE = 10,
+};
+
+struct value {
+	enum value_type type;
+	uint8_t size; /* of the number, 0 to 8 bytes */
+	bool is_cut; /* the text went on */
+	uint64_t number; /* bits beyond `size` are dropped */
+	const char *name; /* or NULL */
+	const char *text; /* or NULL; it has no NUL at its end, and may hold some */
+	size_t text_size;
+};
+
+/* Starts a marker's payload in an empty buffer. */
+static inline void marker_begin(struct buffer *payload, const char *name)
+{
+	buffer_string(payload, name);
+}
+
+/* Text past VALUE_TEXT_LIMIT is cut, and a value that would take the list past VALUES_SIZE_LIMIT is left out. */
+void values_append(struct buffer *list, const struct value *value);
+
+static inline const char *marker_name(const struct event *marker)
+{
+	return marker->payload->bytes;
+}
+
+/* The values of an enter, an exit or a marker, for values_next(). A call with no payload has none. */
+struct cursor values_of(const struct event *event);
+/* False at the end of the list, or where it is malformed. The value points into the list. */
+bool values_next(struct cursor *list, struct value *value);
+/* Whether what is left of `list` is values and nothing else, within the limit. */
+bool values_are_sound(struct cursor list);
+
+static inline int64_t value_signed(const struct value *value)
+{
+	unsigned unused = (64 - 8U * value->size) % 64;
+
+	return (int64_t)(value->number << unused) >> unused;
+}
+
+bool value_is_signed(const struct value *value);
+long double value_float(const struct value *value);
