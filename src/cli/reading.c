@@ -9,6 +9,14 @@ const struct option_group reading_options = {
 		{ "data", 'd', "PATH", "The recording, or - for a pipe (default: the newest in this folder)",
 		  option_text, offsetof(struct reading_settings, path) },
 		{ "input", 'i', "PATH", "The same as --data", option_text, offsetof(struct reading_settings, path) },
+		{ "symfs", 0, "DIR", "Look for a perf.data's binaries below this folder, not below /", option_text,
+		  offsetof(struct reading_settings, source.symfs) },
+		{ "kallsyms", 0, "FILE", "Name a perf.data's kernel code from this copy of /proc/kallsyms", option_text,
+		  offsetof(struct reading_settings, source.kallsyms) },
+		{ "no-inline", 0, NULL, "Count samples in inlined code for the function that holds it", option_set,
+		  offsetof(struct reading_settings, source.no_inline) },
+		{ "no-itrace", 0, NULL, "Step over a hardware trace", option_set,
+		  offsetof(struct reading_settings, source.no_itrace) },
 		{ 0 },
 	},
 };
@@ -23,6 +31,7 @@ struct error *reading_show_source(const struct reading_settings *settings, struc
 		.progress = terminal_progress(),
 	};
 
+	source->options = settings->source;
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 	show(&view, options);
 	labels_destroy(view.labels);

@@ -6,6 +6,7 @@
 
 struct reading_settings {
 	const char *path; /* NULL for the default */
+	struct source_options source;
 	struct terminal_settings terminal;
 };
 

@@ -10,6 +10,7 @@ struct catalog *catalog_create(void)
 	catalog_add_module(catalog, &(struct module){ .path = "[unknown]" });
 	catalog_add_function(catalog, &(struct function){ .name = "[unknown]" });
 	catalog_add_task(catalog, &(struct task){ .name = "[unknown]" });
+	catalog_add_line(catalog, &(struct source_line){ .file = "[unknown]" });
 	return catalog;
 }
 
@@ -22,6 +23,7 @@ void catalog_destroy(struct catalog *catalog)
 	table_deinit(&catalog->modules);
 	table_deinit(&catalog->functions);
 	table_deinit(&catalog->tasks);
+	table_deinit(&catalog->lines);
 	arena_deinit(&catalog->strings);
 	pthread_mutex_destroy(&catalog->adding);
 	free(catalog);
@@ -78,4 +80,11 @@ struct location catalog_location_of(struct catalog *catalog, uint32_t number)
 	if (function->location.file || function->is_import || !function->module || !catalog->locator)
 		return function->location;
 	return catalog->locator->locate(catalog->locator, function);
+}
+
+uint32_t catalog_add_line(struct catalog *catalog, const struct source_line *line)
+{
+	struct source_line kept = { catalog_keep_string(catalog, line->file), line->number };
+
+	return add(catalog, &catalog->lines, &catalog->line_count, &kept, sizeof(kept));
 }

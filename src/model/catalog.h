@@ -38,6 +38,11 @@ struct function {
 	struct location location; /* if the recording has it; read it with catalog_location_of() */
 };
 
+struct source_line {
+	const char *file;
+	uint32_t number;
+};
+
 /* One thread for as long as it runs one program. An exec, or a reused thread ID, makes another task. */
 struct task {
 	int32_t pid, tid;
@@ -54,8 +59,8 @@ struct locator {
 };
 
 struct catalog {
-	struct table modules, functions, tasks;
-	atomic_uint module_count, function_count, task_count;
+	struct table modules, functions, tasks, lines;
+	atomic_uint module_count, function_count, task_count, line_count;
 	struct arena strings;
 	pthread_mutex_t adding;
 	struct locator *locator; /* or NULL */
@@ -68,6 +73,7 @@ void catalog_destroy(struct catalog *catalog);
 uint32_t catalog_add_module(struct catalog *catalog, const struct module *module);
 uint32_t catalog_add_function(struct catalog *catalog, const struct function *function);
 uint32_t catalog_add_task(struct catalog *catalog, const struct task *task);
+uint32_t catalog_add_line(struct catalog *catalog, const struct source_line *line);
 
 /* A copy that lives as long as the catalog. */
 const char *catalog_keep_string(struct catalog *catalog, const char *text);
@@ -88,6 +94,11 @@ static inline struct function *catalog_function(struct catalog *catalog, uint32_
 static inline struct task *catalog_task(struct catalog *catalog, uint32_t number)
 {
 	return table_item(&catalog->tasks, number, sizeof(struct task));
+}
+
+static inline struct source_line *catalog_line(struct catalog *catalog, uint32_t number)
+{
+	return table_item(&catalog->lines, number, sizeof(struct source_line));
 }
 
 static inline const char *catalog_module_name_of(struct catalog *catalog, uint32_t function)

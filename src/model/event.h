@@ -60,12 +60,13 @@ struct payload {
 };
 
 struct sample_frame {
-	uint64_t address;
+	uint64_t address; /* a function that was inlined is a frame of its own, with its caller's address */
 	uint32_t function;
+	uint32_t line; /* in the catalog; 0 unless the source's `wants_lines` is set and the line is known */
 };
 
 struct sample_payload {
-	uint32_t counter; /* which of the recording's sampled events */
+	uint32_t counter; /* which of the summary's counters */
 	uint32_t count;
 	struct sample_frame frames[]; /* innermost first */
 };

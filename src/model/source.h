@@ -32,6 +32,18 @@ struct skipped_hook {
 	uint32_t module;
 };
 
+/* An event that was sampled, such as cycles. */
+struct sampled_counter {
+	const char *name; /* as perf spells it, with any modifiers: "cycles:u" */
+	uint64_t samples;
+};
+
+/* A hardware trace's data. */
+struct aux_summary {
+	const char *type; /* "intel_pt", ...; NULL if there is none */
+	uint64_t buffers, bytes;
+};
+
 /* What is known without reading the events. Its strings belong to the catalog. */
 struct summary {
 	bool complete;
@@ -39,6 +51,18 @@ struct summary {
 	uint64_t functions_found, functions_hooked;
 	ARRAY(struct skipped_hook) skipped;
 	ARRAY(struct fact) facts;
+	ARRAY(struct sampled_counter) counters; /* some may have no samples */
+	bool has_build_id_table; /* else the catalog's modules have all the build IDs */
+	ARRAY(struct module) build_ids;
+	struct aux_summary aux;
+};
+
+/* How to name the code of a recording that holds only addresses. Zeroed, these are the defaults. */
+struct source_options {
+	const char *symfs; /* a folder that stands for the root of the machine that recorded */
+	const char *kallsyms; /* a copy of that machine's /proc/kallsyms */
+	bool no_inline; /* functions that were inlined get no frames of their own */
+	bool no_itrace; /* a hardware trace is stepped over */
 };
 
 /* One thread's place in a source. A format embeds this in its own reader. */
@@ -80,6 +104,9 @@ struct source {
 	struct summary summary;
 	ARRAY(struct segment) segments; /* by stream, then by time */
 	struct notices *notices;
+	/* Code is named as it is read, so these are set between opening the source and making its first reader. */
+	struct source_options options;
+	bool wants_lines;
 };
 
 /* A batch of this many events stays in the first-level cache. */

@@ -1,0 +1,60 @@
+/* The kernel's records, from a ring or from a file. What they yield points into the record. */
+#pragma once
+
+#include "base/cursor.h"
+#include "formats/perfdata/layout.h"
+#include "model/catalog.h"
+
+struct perf_record {
+	uint32_t type;
+	uint16_t misc;
+	struct cursor body; /* what follows the header */
+};
+
+/* Who, when and where. What the attr does not ask for is 0, or -1 for the process, the thread and the CPU. */
+struct perf_stamp {
+	uint64_t time, id;
+	int32_t pid, tid, cpu;
+};
+
+struct perf_sample {
+	struct perf_stamp stamp;
+	uint64_t ip, data_address;
+	uint64_t period; /* the attr's, or 1, if the sample has none */
+	struct cursor counts; /* as read_format lays them out */
+	struct cursor chain; /* u64 addresses, innermost first, and PERF_CONTEXT_ marks */
+	struct cursor raw;
+	struct cursor branches; /* u64 from, to and flags for each, newest first */
+	uint64_t registers_abi;
+	struct cursor registers; /* a u64 for each bit of sample_regs_user */
+	struct cursor stack; /* the valid part of the copy, from the user's stack pointer up */
+};
+
+struct perf_map {
+	int32_t pid, tid;
+	uint64_t start, size, offset;
+	struct build_id build_id; /* if the kernel gave one; else the next three */
+	uint32_t major, minor;
+	uint64_t inode;
+	bool is_executable;
+	const char *path;
+};
+
+/* Those that return bool return false if the record is shorter than what it must hold. */
+bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_record *record, struct perf_sample *out);
+/* For any of the kernel's records: the start of a sample, and the end of the others under sample_id_all. */
+bool perf_stamp_parse(const struct perf_event_attr *attr, const struct perf_record *record, struct perf_stamp *out);
+/* PERF_RECORD_MMAP and PERF_RECORD_MMAP2. */
+bool perf_map_parse(const struct perf_record *record, struct perf_map *out);
+
+static inline unsigned perf_record_mode(const struct perf_record *record)
+{
+	return record->misc & PERF_RECORD_MISC_CPUMODE_MASK;
+}
+
+/* A whole record of this machine's, as a ring holds it. */
+static inline struct perf_record perf_record_at(const struct perf_event_header *header)
+{
+	return (struct perf_record){ header->type, header->misc,
+				     cursor_over(header + 1, header->size - sizeof(*header)) };
+}
