@@ -3,6 +3,7 @@
 #include <zstd.h>
 
 #include "formats/native/adder.h"
+#include "model/values.h"
 
 struct open_call {
 	uint64_t start; /* as if it had never been paused */
@@ -155,6 +156,15 @@ static bool enter_from(struct decoder *decoder, struct cursor *in, uint64_t more
 	return !cursor_overran(in) && enter(decoder, number, flags | more_flags, elapsed, event);
 }
 
+/* Gives an enter, an exit or a marker its payload. One that is malformed is dropped. */
+static bool attach_values(struct decoder *decoder, struct cursor bytes, struct event *event)
+{
+	event->payload = payload_create(&decoder->payloads, bytes.at, cursor_left(&bytes));
+	if (!values_are_sound(values_of(event)))
+		event->payload = NULL;
+	return event->payload;
+}
+
 enum outcome { DECODED, SKIPPED, MALFORMED };
 
 static enum outcome decode_other(struct decoder *decoder, struct event *event)
@@ -189,6 +199,9 @@ static enum outcome decode_other(struct decoder *decoder, struct event *event)
 	case STORED_STACK:
 		*event = event_now(decoder, EVENT_STACK);
 		break;
+	case STORED_MARKER:
+		*event = event_now(decoder, EVENT_MARKER);
+		return attach_values(decoder, payload, event) ? DECODED : MALFORMED;
 	default:
 		return SKIPPED;
 	}
@@ -223,12 +236,14 @@ static enum outcome decode_any(struct decoder *decoder, struct event *event)
 		sound = enter(decoder, (code - CODE_FIRST_ENTER) / 2, code % 2, 0, event);
 	else if (code == CODE_EXIT)
 		sound = leave(decoder, 0, event);
-	else if (code == CODE_EXIT_WITH_FLAGS)
+	else if (code == CODE_EXIT_WITH_FLAGS || code == CODE_EXIT_WITH_VALUES)
 		sound = leave(decoder, cursor_varint(&decoder->operands) & EXIT_FLAGS, event);
-	else if (code == CODE_ENTER_WITH_FLAGS)
+	else if (code == CODE_ENTER_WITH_FLAGS || code == CODE_ENTER_WITH_VALUES)
 		sound = enter_from(decoder, &decoder->operands, 0, event);
 	else if (code == CODE_OTHER)
 		return decode_other(decoder, event);
+	if (sound && (code == CODE_ENTER_WITH_VALUES || code == CODE_EXIT_WITH_VALUES))
+		attach_values(decoder, cursor_slice(&decoder->operands, cursor_varint(&decoder->operands)), event);
 	return sound ? DECODED : MALFORMED;
 }
 
