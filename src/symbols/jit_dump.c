@@ -1,0 +1,130 @@
+#include "symbols/jit_dump.h"
+
+#include <fnmatch.h>
+
+#include "base/map.h"
+#include "base/text.h"
+
+enum { MAGIC = 0x4a695444, HEADER_SIZE = 40, PREFIX_SIZE = 16, FLAG_COUNTER_TIMES = 1 };
+enum { CODE_LOAD, CODE_MOVE, CODE_DEBUG_INFO };
+
+struct parser {
+	struct jit_table *table;
+	struct map loaded; /* from a function's index in the file to its place in the table, plus one */
+	ARRAY(struct jit_line) lines; /* these come before the function that they describe */
+	uint64_t lines_address;
+};
+
+bool jit_dump_is_named(const char *path)
+{
+	return fnmatch("jit-[0-9]*.dump", path_base_name(path), 0) == 0;
+}
+
+static void read_load(struct parser *parser, struct cursor *in, uint64_t time)
+{
+	struct jit_function function = { .time = time };
+	size_t place = parser->table->functions.count;
+
+	cursor_bytes(in, 16); /* pid, tid and the address of the mapping */
+	function.address = cursor_u64(in);
+	function.size = cursor_u64(in);
+
+	uint64_t index = cursor_u64(in);
+	function.name = cursor_string(in);
+	if (function.address == parser->lines_address) {
+		function.lines = parser->lines.items;
+		function.line_count = (uint32_t)parser->lines.count;
+	}
+	if (!cursor_overran(in))
+		jit_table_add(parser->table, &function);
+	map_put(&parser->loaded, index, parser->table->functions.count > place ? place + 1 : 0);
+	parser->lines.count = 0;
+}
+
+static void read_move(struct parser *parser, struct cursor *in, uint64_t time)
+{
+	cursor_bytes(in, 24); /* pid, tid, the address of the mapping and the old address */
+
+	uint64_t address = cursor_u64(in), size = cursor_u64(in), place = map_get(&parser->loaded, cursor_u64(in));
+	if (!place || cursor_overran(in) || !size || size > ~address)
+		return;
+
+	/* It shares the name and the lines, so that a small record cannot cost much memory. */
+	struct jit_function moved = parser->table->functions.items[place - 1];
+	moved.address = address;
+	moved.size = size;
+	moved.time = time;
+	moved.sequence = (uint32_t)parser->table->functions.count;
+	array_push(&parser->table->functions, moved);
+}
+
+static int compare_lines(const void *left, const void *right)
+{
+	const struct jit_line *a = left, *b = right;
+
+	return COMPARE(a->offset, b->offset) ?: COMPARE(a->line, b->line);
+}
+
+static void read_lines(struct parser *parser, struct cursor *in)
+{
+	parser->lines.count = 0;
+	parser->lines_address = cursor_u64(in);
+	for (uint64_t count = cursor_u64(in); count && !cursor_overran(in); count--) {
+		struct jit_line line = { .offset = cursor_u64(in) - parser->lines_address };
+
+		line.line = cursor_u32(in);
+		cursor_u32(in); /* the discriminator */
+		line.file = cursor_string(in);
+		if (text_equal(line.file, "\xff") && parser->lines.count)
+			line.file = array_last(&parser->lines)->file;
+		array_push(&parser->lines, line);
+	}
+	array_sort(&parser->lines, compare_lines);
+}
+
+static struct error *read_records(struct parser *parser, struct cursor *in, bool keep_times)
+{
+	while (cursor_left(in) >= PREFIX_SIZE) {
+		struct cursor start = *in;
+		uint32_t kind = cursor_u32(in), size = cursor_u32(in);
+		uint64_t stamp = cursor_u64(in), time = keep_times ? stamp : 0;
+
+		if (size < PREFIX_SIZE)
+			return error_at(&start, "a record is smaller than its own header");
+		if (size - PREFIX_SIZE > cursor_left(in))
+			break;
+
+		struct cursor body = cursor_slice(in, size - PREFIX_SIZE);
+		if (kind == CODE_LOAD)
+			read_load(parser, &body, time);
+		else if (kind == CODE_MOVE)
+			read_move(parser, &body, time);
+		else if (kind == CODE_DEBUG_INFO)
+			read_lines(parser, &body);
+		if (cursor_overran(&body))
+			return error_at(&start, "a record is too small for what it holds");
+	}
+	return NULL;
+}
+
+struct error *jit_dump_parse(struct jit_table *table, struct cursor in, bool keep_times)
+{
+	struct cursor start = in;
+	uint32_t magic = cursor_u32(&in);
+
+	in.swapped = magic == __builtin_bswap32(MAGIC);
+	cursor_u32(&in); /* the version */
+
+	uint32_t header_size = cursor_u32(&in);
+	cursor_bytes(&in, 20); /* machine, padding, pid and time */
+	keep_times &= !(cursor_u64(&in) & FLAG_COUNTER_TIMES);
+	cursor_bytes(&in, (uint64_t)header_size - HEADER_SIZE);
+	if ((magic != MAGIC && !in.swapped) || cursor_overran(&in))
+		return error_at(&start, "this is not a jitdump header");
+
+	struct parser parser = { .table = table };
+	struct error *error = read_records(&parser, &in, keep_times);
+	map_deinit(&parser.loaded);
+	array_deinit(&parser.lines);
+	return error;
+}

@@ -1,0 +1,238 @@
+#include "symbols/unwinder.h"
+
+#include <dwarf.h>
+
+enum { CACHED_RULE_LIMIT = 1 << 20, EXPRESSION_DEPTH = 16, WORD = sizeof(uint64_t) };
+
+/* A frame pointer that is further than this beyond the copy is taken for some other number. */
+#define LARGEST_FRAME (UINT64_C(1) << 20)
+
+struct walk {
+	const struct stack_copy *stack;
+	uint64_t stack_start;
+	struct registers registers;
+	uint64_t frame_address;
+	bool has_left_copy; /* in this step */
+};
+
+static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
+{
+	uint64_t offset = address - walk->stack_start;
+
+	if (walk->stack->size < WORD || offset > walk->stack->size - WORD) {
+		walk->has_left_copy |= address >= walk->stack_start;
+		return false;
+	}
+	memcpy(value, (const char *)walk->stack->bytes + offset, WORD);
+	return true;
+}
+
+static bool read_register(const struct walk *walk, uint64_t number, uint64_t offset, uint64_t *value)
+{
+	if (!registers_have(&walk->registers, number))
+		return false;
+	*value = walk->registers.values[number] + offset;
+	return true;
+}
+
+/* False if the operation is none that only pushes, or if its register is not known. */
+static bool operand_of(const struct walk *walk, const Dwarf_Op *step, uint64_t *value)
+{
+	if (step->atom >= DW_OP_breg0 && step->atom <= DW_OP_breg31)
+		return read_register(walk, step->atom - DW_OP_breg0, step->number, value);
+	if (step->atom == DW_OP_bregx)
+		return read_register(walk, step->number, step->number2, value);
+	if (step->atom == DW_OP_regx)
+		return read_register(walk, step->number, 0, value);
+	if (step->atom >= DW_OP_lit0 && step->atom <= DW_OP_lit31)
+		*value = step->atom - DW_OP_lit0;
+	else if (step->atom >= DW_OP_const1u && step->atom <= DW_OP_consts)
+		*value = step->number;
+	else if (step->atom == DW_OP_call_frame_cfa)
+		*value = walk->frame_address;
+	else
+		return false;
+	return true;
+}
+
+static bool combine(uint8_t operation, uint64_t *left, uint64_t right)
+{
+	switch (operation) {
+	case DW_OP_plus:
+		*left += right;
+		return true;
+	case DW_OP_minus:
+		*left -= right;
+		return true;
+	case DW_OP_mul:
+		*left *= right;
+		return true;
+	case DW_OP_and:
+		*left &= right;
+		return true;
+	case DW_OP_or:
+		*left |= right;
+		return true;
+	case DW_OP_shl:
+		*left = right < 64 ? *left << right : 0;
+		return true;
+	case DW_OP_shr:
+		*left = right < 64 ? *left >> right : 0;
+		return true;
+	case DW_OP_ge:
+		*left = (int64_t)*left >= (int64_t)right;
+		return true;
+	case DW_OP_lt:
+		*left = (int64_t)*left < (int64_t)right;
+		return true;
+	case DW_OP_drop:
+		return true;
+	default:
+		return false;
+	}
+}
+
+/* Enough of DWARF's stack machine for PLTs, signal frames, realigned stacks and hand-written assembly. */
+static bool evaluate(struct walk *walk, const struct unwind_location *location, uint64_t *result)
+{
+	uint64_t values[EXPRESSION_DEPTH];
+	size_t depth = 0;
+
+	for (const Dwarf_Op *step = location->expression; step < location->expression + location->expression_size;
+	     step++) {
+		if (depth < EXPRESSION_DEPTH && operand_of(walk, step, &values[depth]))
+			depth++;
+		else if (depth && step->atom == DW_OP_plus_uconst)
+			values[depth - 1] += step->number;
+		else if (depth > 1 && combine(step->atom, &values[depth - 2], values[depth - 1]))
+			depth--;
+		else if (step->atom != DW_OP_stack_value && !(depth && step->atom == DW_OP_deref &&
+							      read_word(walk, values[depth - 1], &values[depth - 1])))
+			return false;
+	}
+	if (depth)
+		*result = values[depth - 1];
+	return depth;
+}
+
+static bool restore(struct walk *walk, const struct unwind_location *location, uint64_t *value)
+{
+	uint64_t address = walk->frame_address + (uint64_t)location->offset;
+
+	if (location->expression) {
+		if (!evaluate(walk, location, &address))
+			return false;
+
+		uint8_t last = location->expression[location->expression_size - 1].atom;
+		if (last == DW_OP_stack_value || last == DW_OP_regx) {
+			*value = address;
+			return true;
+		}
+	}
+	/* Epilogues pop registers without saying so. A slot below the stack pointer has been restored already. */
+	if (address < walk->stack_start && location->number != register_roles.program_counter)
+		return read_register(walk, location->number, 0, value);
+	return read_word(walk, address, value);
+}
+
+static bool step_by_rule(struct walk *walk, const struct unwind_rule *rule)
+{
+	const struct unwind_location *base = &rule->frame_address;
+	uint64_t values[REGISTER_LIMIT], restored = 0, frame_address;
+
+	if (base->expression ? !evaluate(walk, base, &frame_address) :
+			       !read_register(walk, base->number, (uint64_t)base->offset, &frame_address))
+		return false;
+	walk->frame_address = frame_address;
+	for (unsigned i = 0; i < rule->saved_count; i++)
+		restored |= (uint64_t)restore(walk, &rule->saved[i], &values[i]) << i;
+
+	registers_set(&walk->registers, register_roles.stack_pointer, frame_address);
+	for (unsigned i = 0; i < rule->saved_count; i++) {
+		if (restored >> i & 1)
+			registers_set(&walk->registers, rule->saved[i].number, values[i]);
+		else
+			walk->registers.known &= ~(UINT64_C(1) << rule->saved[i].number);
+	}
+	return read_register(walk, rule->return_column, 0, &walk->registers.values[register_roles.program_counter]);
+}
+
+static bool step_by_frame_pointer(struct walk *walk)
+{
+	uint64_t frame, caller_frame, return_address;
+
+	if (!read_register(walk, register_roles.frame_pointer, 0, &frame) || frame % WORD ||
+	    frame < walk->registers.values[register_roles.stack_pointer] ||
+	    frame - walk->stack_start > walk->stack->size + LARGEST_FRAME || !read_word(walk, frame, &caller_frame) ||
+	    !read_word(walk, frame + WORD, &return_address))
+		return false;
+	walk->registers.known = 0;
+	registers_set(&walk->registers, register_roles.frame_pointer, caller_frame);
+	registers_set(&walk->registers, register_roles.stack_pointer, frame + WORD + WORD);
+	registers_set(&walk->registers, register_roles.program_counter, return_address);
+	return true;
+}
+
+static const struct unwind_rule *rule_at(struct unwinder *unwinder, struct code_place place)
+{
+	static const struct unwind_rule none;
+
+	if (!place.table)
+		return NULL;
+
+	uint64_t key = hash_bytes(&place.file_offset, sizeof(place.file_offset), (uintptr_t)place.table);
+	const struct unwind_rule *rule = map_get_pointer(&unwinder->rules, key);
+	if (!rule) {
+		rule = unwind_table_find(place.table, place.file_offset, &unwinder->memory) ?: &none;
+		map_put_pointer(&unwinder->rules, key, rule);
+	}
+	return rule == &none ? NULL : rule;
+}
+
+struct unwound unwinder_run(struct unwinder *unwinder, const struct stack_copy *stack, struct code_finder finder,
+			    uint64_t *chain, size_t capacity)
+{
+	struct walk walk = { .stack = stack, .registers = stack->registers };
+	const uint64_t *pc = &walk.registers.values[register_roles.program_counter];
+	const uint64_t *sp = &walk.registers.values[register_roles.stack_pointer];
+	bool is_exact = true;
+
+	if (!registers_have(&walk.registers, register_roles.program_counter) ||
+	    !read_register(&walk, register_roles.stack_pointer, 0, &walk.stack_start))
+		return (struct unwound){ 0, UNWIND_NO_RULE };
+	if (unwinder->rules.count > CACHED_RULE_LIMIT)
+		unwinder_deinit(unwinder);
+
+	for (size_t count = 0; count < capacity;) {
+		struct code_place place = { 0 };
+
+		if (!finder.find(finder.context, *pc - !is_exact, &place) && count)
+			return (struct unwound){ count, UNWIND_NO_RULE };
+
+		const struct unwind_rule *rule = rule_at(unwinder, place);
+		bool is_signal_frame = rule && rule->is_signal_frame;
+		uint64_t callee_sp = *sp;
+
+		/* A handler returns to the first instruction of the signal frame's code. */
+		chain[count] = *pc + (count && (is_exact || is_signal_frame));
+		count++;
+		if (rule && rule->has_no_caller)
+			return (struct unwound){ count, UNWIND_WHOLE };
+		walk.has_left_copy = false;
+		if (!(rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk)))
+			return (struct unwound){ count, walk.has_left_copy ? UNWIND_COPY_ENDED : UNWIND_NO_RULE };
+		if (!*pc)
+			return (struct unwound){ count, rule ? UNWIND_WHOLE : UNWIND_NO_RULE };
+		if (!is_signal_frame && (*sp < callee_sp || (*sp == callee_sp && !is_exact)))
+			return (struct unwound){ count, UNWIND_NO_RULE };
+		is_exact = is_signal_frame;
+	}
+	return (struct unwound){ capacity, UNWIND_TOO_DEEP };
+}
+
+void unwinder_deinit(struct unwinder *unwinder)
+{
+	map_deinit(&unwinder->rules);
+	arena_deinit(&unwinder->memory);
+	*unwinder = (struct unwinder){ 0 };
+}

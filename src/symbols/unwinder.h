@@ -1,0 +1,53 @@
+/*
+ * Turns a copy of a thread's registers and of the top of its stack into a chain of addresses. Each step follows the
+ * module's .eh_frame or .debug_frame, and the frame pointer where there are no rules, as in JIT code.
+ */
+#pragma once
+
+#include "base/arena.h"
+#include "base/map.h"
+#include "symbols/registers.h"
+#include "symbols/unwind_table.h"
+
+struct stack_copy {
+	struct registers registers;
+	const void *bytes; /* from the stack pointer up */
+	size_t size;
+};
+
+struct code_place {
+	struct unwind_table *table; /* NULL for code that has no file, or whose file is not at hand */
+	uint64_t file_offset;
+};
+
+/* Says what is mapped at an address in the sampled process. False if it is no code at all. */
+struct code_finder {
+	bool (*find)(void *context, uint64_t address, struct code_place *place);
+	void *context;
+};
+
+enum unwind_end {
+	UNWIND_WHOLE, /* it reached the thread's first function */
+	UNWIND_COPY_ENDED, /* the stack goes on beyond the copy */
+	UNWIND_TOO_DEEP, /* the chain is full */
+	UNWIND_NO_RULE, /* neither rules nor a frame pointer led on */
+};
+
+struct unwound {
+	size_t count;
+	enum unwind_end end;
+};
+
+/* Holds the rules that it has used, by address. A zeroed one is ready. It serves one thread; the tables outlive it. */
+struct unwinder {
+	struct map rules;
+	struct arena memory;
+};
+
+/*
+ * `chain[0]` is the program counter. Every later address less one lies in the instruction that its frame stands at, as
+ * a return address does; so a frame that a signal interrupted is given as its program counter plus one.
+ */
+struct unwound unwinder_run(struct unwinder *unwinder, const struct stack_copy *stack, struct code_finder finder,
+			    uint64_t *chain, size_t capacity);
+void unwinder_deinit(struct unwinder *unwinder);
