@@ -13,9 +13,6 @@
 #include "model/catalog.h"
 #include "symbols/jit_table.h"
 
-/* perf counts its bits up from 1, and simpleperf from 128. */
-enum { FEATURE_OWN_SYMBOLS = 212 };
-
 struct own_symbol {
 	uint64_t file_offset, size; /* for the kernel and its modules, the offset is the address at which it ran */
 	uint64_t address; /* as the module's file gives it */
