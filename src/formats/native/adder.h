@@ -1,4 +1,4 @@
-/* Adds up a chunk of calls straight from its columns, which is three times as fast as making events of them. */
+/* Adds up a chunk of calls straight from its columns, which is quicker than making events of them. */
 #pragma once
 
 #include "formats/native/file.h"
