@@ -74,3 +74,14 @@ void notice_tell(struct notices *notices, const char *format, ...)
 	send_notice(notices, "", format, arguments);
 	va_end(arguments);
 }
+
+void notice_debug(struct notices *notices, const char *domain, unsigned level, const char *format, ...)
+{
+	va_list arguments;
+
+	if (!notices || !notices->debug_level || notices->debug_level(notices, domain) < level)
+		return;
+	va_start(arguments, format);
+	send_notice(notices, "debug: ", format, arguments);
+	va_end(arguments);
+}

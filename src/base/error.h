@@ -39,7 +39,11 @@ void error_destroy(struct error *error);
 /* Where a module sends what the user should know though the work goes on. Any thread may send; NULL discards. */
 struct notices {
 	void (*send)(struct notices *notices, const char *severity, const char *message);
+	/* How much is wanted of notice_debug() on this subject, from 0. May be NULL. */
+	unsigned (*debug_level)(struct notices *notices, const char *domain);
 };
 
 void notice_warn(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
 void notice_tell(struct notices *notices, const char *format, ...) PRINTF_LIKE(2);
+/* For -v, given `level` times. `domain` is one of --debug-domain's. */
+void notice_debug(struct notices *notices, const char *domain, unsigned level, const char *format, ...) PRINTF_LIKE(4);

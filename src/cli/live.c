@@ -59,7 +59,6 @@ const struct command live_command = {
 	.summary = "Run a program and print its calls (the default command)",
 	.options = (const struct option_use[]){ { &tracing_options, offsetof(struct live_settings, tracing) },
 						{ &live_options, 0 },
-						{ &terminal_options, offsetof(struct live_settings, reading.terminal) },
 						{ 0 } },
 	.settings_size = sizeof(struct live_settings),
 	.runs_program = true,

@@ -4,17 +4,17 @@
 
 #include "base/file.h"
 #include "base/text.h"
-#include "cli/command.h"
-#include "cli/terminal.h"
+#include "cli/parser.h"
 
 static const struct command *const commands[] = {
 	&live_command, &record_command, &replay_command, &report_command, &info_command, &dump_command,
 };
 
-static const struct command *command_named(const char *name)
+/* NULL if the line names none. */
+static const struct command *command_named_by(struct command_line *line)
 {
-	for (size_t i = 0; name && i < COUNT_OF(commands); i++)
-		if (text_equal(commands[i]->name, name))
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (command_line_names(line, commands[i]))
 			return commands[i];
 	return NULL;
 }
@@ -38,7 +38,7 @@ static void print_help(const struct command *command)
 
 	buffer_printf(&text, "Usage: tracelace %s [OPTION...]%s%s\n\n%s.\n", command->name,
 		      command->operands ? " " : "", command->operands ?: "", command->summary);
-	options_describe(command->options, &text);
+	command_describe_options(command, &text);
 	file_write(STDOUT_FILENO, text.bytes, text.size);
 }
 
@@ -53,33 +53,62 @@ static int status_of(const struct command *command, const struct error *error)
 	return error->kind == ERROR_USAGE ? 2 : 1;
 }
 
-static struct error *parse_and_run(const struct command *command, void *settings, int count, char **arguments,
-				   struct invocation *invocation)
+/* uftrace lets any command take any option, so say which ones have it here. */
+static struct error *point_to_owners(struct error *error, const char *option)
 {
-	struct parsed_options parsed;
+	AUTO_BUFFER(owners);
 
-	TRY(options_parse(command->options, settings, count, arguments, &parsed));
-	invocation->operands = arguments + parsed.first_operand;
-	if (parsed.wants_help) {
-		print_help(command);
-		return NULL;
-	}
+	if (!error || !option)
+		return error;
+	for (size_t i = 0; i < COUNT_OF(commands); i++)
+		if (command_has_option(commands[i], option))
+			buffer_printf(&owners, "%s`%s`", owners.size ? ", " : "it belongs to ", commands[i]->name);
+
+	struct error *longer = error_usage("%s; %s", error->message,
+					   owners.size ? buffer_terminated(&owners) : "--help lists them");
+	error_destroy(error);
+	return longer;
+}
+
+/* Returns whether that was all that was asked for. */
+static bool answer_questions(const struct command *named, const struct general_settings *general)
+{
+	static const char version[] = "tracelace " TRACELACE_VERSION "\n";
+
+	if (general->wants_help && named)
+		print_help(named);
+	else if (general->wants_help || general->wants_usage)
+		print_overview(STDOUT_FILENO);
+	else if (general->wants_version)
+		file_write(STDOUT_FILENO, version, strlen(version));
+	else
+		return false;
+	return true;
+}
+
+static struct error *check_and_run(const struct command *command, void *settings, struct invocation *invocation)
+{
 	if (!command->operands && *invocation->operands)
 		return error_usage("`%s` does not take '%s'; name a recording with -d", command->name,
 				   *invocation->operands);
 	if (command->operands && *command->operands != '[' && !*invocation->operands)
 		return error_usage("`%s` needs %s", command->name, command->operands);
+	notice_debug(&terminal_notices, "uftrace", 1, "version " TRACELACE_VERSION ", running `%s`", command->name);
 	return command->run(settings, invocation);
 }
 
-static int run(const struct command *command, int count, char **arguments, const char *command_line)
+static int run(struct command_line *line, const char *as_typed)
 {
+	const struct command *named = command_named_by(line), *command = named ?: &live_command;
 	AUTO_FREE void *settings = memory_allocate(1, command->settings_size);
-	struct invocation invocation = { .command_line = command_line };
-	struct error *error = parse_and_run(command, settings, count, arguments, &invocation);
+	struct error *error = command_line_parse(line, command, settings);
+	struct invocation invocation = { .operands = line->operands.items, .command_line = as_typed };
 
+	error = point_to_owners(error, line->unknown_option);
+	if (!error && !answer_questions(named, &line->general))
+		error = terminal_configure(&line->general.terminal) ?: check_and_run(command, settings, &invocation);
 	if (error) {
-		notice_tell(&terminal_notices, "%s", error->message);
+		terminal_report(error);
 		invocation.status = status_of(command, error);
 	}
 	error_destroy(error);
@@ -98,21 +127,15 @@ static void occupy_standard_descriptors(void)
 
 int main(int count, char **arguments)
 {
-	static const char version[] = "tracelace " TRACELACE_VERSION "\n";
-	const char *first = count > 1 ? arguments[1] : NULL;
-	AUTO_BUFFER(command_line);
+	CLEANUP(command_line_deinit) struct command_line line = { .words = arguments + 1 };
+	AUTO_BUFFER(as_typed);
 
 	occupy_standard_descriptors();
-	if (!first || text_equal(first, "-h") || text_equal(first, "--help")) {
-		print_overview(first ? STDOUT_FILENO : STDERR_FILENO);
-		return first ? 0 : 2;
+	if (count < 2) {
+		print_overview(STDERR_FILENO);
+		return 2;
 	}
-	if (text_equal(first, "-V") || text_equal(first, "--version"))
-		return !file_write(STDOUT_FILENO, version, strlen(version));
-
 	for (int i = 0; i < count; i++)
-		buffer_printf(&command_line, "%s%s", i ? " " : "", arguments[i]);
-	if (command_named(first))
-		return run(command_named(first), count - 1, arguments + 1, buffer_terminated(&command_line));
-	return run(&live_command, count, arguments, buffer_terminated(&command_line));
+		buffer_printf(&as_typed, "%s%s", i ? " " : "", arguments[i]);
+	return run(&line, buffer_terminated(&as_typed));
 }

@@ -1,4 +1,4 @@
-/* One table of options drives parsing and --help. */
+/* One table of options drives parsing and --help (parser.h). */
 #pragma once
 
 #include <stdbool.h>
@@ -34,13 +34,3 @@ struct error *option_set(const struct command_option *option, void *field, const
 struct error *option_text(const struct command_option *option, void *field, const char *text);
 /* Sets an enum to the place of the text in the option's argument, which reads "first|second|third". */
 struct error *option_choice(const struct command_option *option, void *field, const char *text);
-
-struct parsed_options {
-	int first_operand; /* `count` if there is none */
-	bool wants_help;
-};
-
-/* `arguments[0]` is skipped. Parsing stops at the first operand. */
-struct error *options_parse(const struct option_use *uses, void *settings, int count, char **arguments,
-			    struct parsed_options *parsed) MUST_CHECK;
-void options_describe(const struct option_use *uses, struct buffer *out);

@@ -1,5 +1,7 @@
 #include "cli/reading.h"
 
+#include <inttypes.h>
+
 #include "formats/formats.h"
 #include "symbols/locator.h"
 
@@ -17,21 +19,39 @@ const struct option_group reading_options = {
 		  offsetof(struct reading_settings, source.no_inline) },
 		{ "no-itrace", 0, NULL, "Step over a hardware trace", option_set,
 		  offsetof(struct reading_settings, source.no_itrace) },
+		{ "demangle", 0, "simple|full|no", "How to show C++ and Rust names", option_choice,
+		  offsetof(struct reading_settings, demangling) },
 		{ 0 },
 	},
 };
+
+static void tell_contents(struct source *source)
+{
+	struct catalog *catalog = source->catalog;
+
+	notice_debug(&terminal_notices, "uftrace", 1, "reading %s: %zu segments, %u tasks, %u modules, %u functions",
+		     source->operations->format, source->segments.count, catalog->task_count - 1,
+		     catalog->module_count - 1, catalog->function_count - 1);
+	for (uint32_t i = 1; i < catalog->module_count; i++)
+		notice_debug(&terminal_notices, "symbol", 2, "module %s", catalog_module(catalog, i)->path);
+	for (uint32_t i = 1; i < catalog->task_count; i++)
+		notice_debug(&terminal_notices, "session", 2, "task %" PRId32 " of process %" PRId32 ": %s",
+			     catalog_task(catalog, i)->tid, catalog_task(catalog, i)->pid,
+			     catalog_task(catalog, i)->name);
+}
 
 struct error *reading_show_source(const struct reading_settings *settings, struct source *source, view_function *show,
 				  const void *options)
 {
 	struct view view = {
 		.source = source,
-		.labels = labels_create(source->catalog, DEMANGLE_SIMPLE),
-		.printer = terminal_open(&settings->terminal),
+		.labels = labels_create(source->catalog, settings->demangling),
+		.printer = terminal_open(),
 		.progress = terminal_progress(),
 	};
 
 	source->options = settings->source;
+	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 	show(&view, options);
 	labels_destroy(view.labels);

@@ -7,16 +7,15 @@
 struct reading_settings {
 	const char *path; /* NULL for the default */
 	struct source_options source;
-	struct terminal_settings terminal;
+	enum demangling demangling;
 };
 
 extern const struct option_group reading_options;
 
 /* For a command's list of option groups. `member` is its struct reading_settings. */
-#define READING_OPTIONS(settings_type, member)                                                                   \
-	{ &reading_options, offsetof(settings_type, member) },                                                   \
-	{                                                                                                        \
-		&terminal_options, offsetof(settings_type, member) + offsetof(struct reading_settings, terminal) \
+#define READING_OPTIONS(settings_type, member)                    \
+	{                                                         \
+		&reading_options, offsetof(settings_type, member) \
 	}
 
 typedef void view_function(const struct view *view, const void *options);

@@ -19,12 +19,55 @@ enum { PIPE_SIZE = 1 << 20 };
 
 static struct {
 	pthread_mutex_t lock; /* over standard error */
-	int fd, failure;
+	struct terminal_settings settings;
+	int fd, log, failure;
 	bool wants_pager, is_on_screen, shows_progress, has_written;
 	pid_t pager;
 	uint64_t next_progress;
 	struct buffer held_messages;
-} terminal = { .lock = PTHREAD_MUTEX_INITIALIZER, .fd = STDOUT_FILENO };
+} terminal = { .lock = PTHREAD_MUTEX_INITIALIZER, .fd = STDOUT_FILENO, .log = -1 };
+
+/* uftrace's names. */
+static const char *const debug_domains[DEBUG_DOMAINS] = { "uftrace", "symbol", "demangle", "filter",  "fstack",
+							  "session", "kernel", "mcount",   "plthook", "dynamic",
+							  "event",   "script", "dwarf",	   "wrap" };
+
+static size_t domain_named(const char *name, size_t size)
+{
+	size_t domain = 0;
+
+	while (domain < DEBUG_DOMAINS &&
+	       (strncmp(debug_domains[domain], name, size) != 0 || debug_domains[domain][size]))
+		domain++;
+	return domain;
+}
+
+static struct error *set_domain_levels(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	do {
+		size_t name_size = strcspn(text, ":,"), size = strcspn(text, ","),
+		       domain = domain_named(text, name_size);
+		int level = size == name_size ? 1 : size == name_size + 2 ? text[size - 1] - '0' : 0;
+
+		if (domain == DEBUG_DOMAINS)
+			return error_usage(
+				"'%.*s' is not a domain; those with messages are uftrace, symbol, session and dynamic",
+				(int)name_size, text);
+		if (level < 1 || level > 3)
+			return error_usage("the level in '%.*s' is not 1, 2 or 3", (int)size, text);
+		((uint8_t *)field)[domain] = (uint8_t)level;
+		text += size;
+	} while (*text++);
+	return NULL;
+}
+
+static struct error *raise_verbosity(const struct command_option *option, void *field, const char *text)
+{
+	(void)option, (void)text;
+	++*(unsigned *)field;
+	return NULL;
+}
 
 static struct error *set_colouring(const struct command_option *option, void *field, const char *text)
 {
@@ -35,16 +78,33 @@ static struct error *set_colouring(const struct command_option *option, void *fi
 	return option_choice(option, field, text);
 }
 
+#define FIELD(member) offsetof(struct terminal_settings, member)
+
 const struct option_group terminal_options = {
-	"Output",
+	"General",
 	(const struct command_option[]){
 		{ "color", 0, "auto|yes|no", "Use colour; auto does on a terminal, unless NO_COLOR is set",
-		  set_colouring, offsetof(struct terminal_settings, colouring) },
-		{ "no-pager", 0, NULL, "Do not page on a terminal", option_set,
-		  offsetof(struct terminal_settings, no_pager) },
+		  set_colouring, FIELD(colouring) },
+		{ "no-pager", 0, NULL, "Do not page on a terminal", option_set, FIELD(no_pager) },
+		{ "verbose", 'v', NULL, "Say what is being done; repeat it for more", raise_verbosity,
+		  FIELD(verbosity) },
+		{ "debug", 0, NULL, "The same as --verbose", raise_verbosity, FIELD(verbosity) },
+		{ "debug-domain", 0, "DOMAIN[:LEVEL],...", "The same for uftrace, symbol, session or dynamic alone",
+		  set_domain_levels, FIELD(domain_levels) },
+		{ "logfile", 0, "FILE", "Add messages to this file, not to standard error", option_text,
+		  FIELD(log_path) },
 		{ 0 },
 	},
 };
+
+struct error *terminal_configure(const struct terminal_settings *settings)
+{
+	terminal.settings = *settings;
+	if (!settings->log_path)
+		return NULL;
+	terminal.log = open(settings->log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC | O_NOCTTY, 0666);
+	return terminal.log < 0 ? error_new("--logfile: cannot write %s: %m", settings->log_path) : NULL;
+}
 
 static void clear_progress(void)
 {
@@ -67,12 +127,32 @@ static void send_notice(struct notices *notices, const char *severity, const cha
 	buffer_printf(&terminal.held_messages, "tracelace: %s", severity);
 	text_append_printable(&terminal.held_messages, message, strlen(message));
 	buffer_u8(&terminal.held_messages, '\n');
-	if (!terminal.pager)
+	if (terminal.log >= 0 && file_write(terminal.log, terminal.held_messages.bytes, terminal.held_messages.size))
+		buffer_deinit(&terminal.held_messages);
+	else if (!terminal.pager)
 		release_messages();
 	pthread_mutex_unlock(&terminal.lock);
 }
 
-struct notices terminal_notices = { send_notice };
+static unsigned debug_level(struct notices *notices, const char *name)
+{
+	size_t domain = domain_named(name, strlen(name));
+
+	(void)notices;
+	return (domain < DEBUG_DOMAINS ? terminal.settings.domain_levels[domain] : 0) ?: terminal.settings.verbosity;
+}
+
+struct notices terminal_notices = { send_notice, debug_level };
+
+void terminal_report(const struct error *error)
+{
+	if (terminal.log >= 0) {
+		send_notice(&terminal_notices, "", error->message);
+		close(terminal.log);
+		terminal.log = -1;
+	}
+	send_notice(&terminal_notices, "", error->message);
+}
 
 static void show_progress(struct progress *progress, uint64_t done, uint64_t total)
 {
@@ -155,8 +235,9 @@ static bool write_out(struct printer *printer, const void *bytes, size_t size)
 	return !terminal.failure;
 }
 
-struct printer *terminal_open(const struct terminal_settings *settings)
+struct printer *terminal_open(void)
 {
+	const struct terminal_settings *settings = &terminal.settings;
 	static struct printer printer = { .write = write_out };
 	bool is_capable_screen = is_capable(STDOUT_FILENO);
 

@@ -6,9 +6,14 @@
 
 enum colouring { COLOUR_AUTO, COLOUR_YES, COLOUR_NO };
 
+enum { DEBUG_DOMAINS = 14 };
+
 struct terminal_settings {
 	enum colouring colouring;
 	bool no_pager;
+	const char *log_path; /* NULL for standard error */
+	unsigned verbosity;
+	uint8_t domain_levels[DEBUG_DOMAINS]; /* 0 where `verbosity` decides */
 };
 
 extern const struct option_group terminal_options;
@@ -16,8 +21,13 @@ extern const struct option_group terminal_options;
 /* Each message goes to standard error as a line of its own, with nothing in it that a terminal would obey. */
 extern struct notices terminal_notices;
 
+/* Called once, before the command runs. */
+struct error *terminal_configure(const struct terminal_settings *settings) MUST_CHECK;
+/* The failure that ends a command reaches standard error even when messages go to a log. */
+void terminal_report(const struct error *error);
+
 /* The pager starts with the first write. Messages wait until it has ended. */
-struct printer *terminal_open(const struct terminal_settings *settings);
+struct printer *terminal_open(void);
 /* NULL unless standard error is a terminal. */
 struct progress *terminal_progress(void);
 /* Waits for the pager. A reader that went away is no error; a full disk is. */

@@ -27,7 +27,14 @@ struct module {
 struct location {
 	const char *file; /* the whole path, or NULL if it is not known */
 	uint32_t line;
+	uint32_t folder_size; /* how much of the path is the folder that it was compiled in */
 };
+
+/* The path as views show it, which is as the compiler was given it. */
+static inline const char *location_path(struct location location)
+{
+	return location.file + location.folder_size;
+}
 
 struct function {
 	const char *name; /* as the symbol table spells it */

@@ -127,12 +127,16 @@ void loading_reply(struct thread *thread)
 
 static void report_skipped(struct recorder *recorder, const struct skipped_hook *skipped)
 {
+	notice_debug(recorder->request->notices, "dynamic", 2, "%s is not hooked: %s", skipped->function,
+		     skipped->reason);
 	writer_put_skipped(recorder->writer, skipped);
 	recorder->result->functions_skipped++;
 }
 
 static void report_hooks(struct recorder *recorder, struct study *study, uint64_t hooked)
 {
+	notice_debug(recorder->request->notices, "dynamic", 1, "%s: %" PRIu64 " of %" PRIu64 " functions hooked",
+		     study->file->path, hooked, study->found);
 	study->is_reported = true;
 	writer_put_module(recorder->writer, study->module);
 	writer_put_hooks(recorder->writer, study->found, hooked);

@@ -141,7 +141,7 @@ static const char *declaring_file(Dwarf_Die *function)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
-static const char *keep_path(struct dwarf_locator *locator, Dwarf_Die *unit, const char *name)
+static struct location keep_location(struct dwarf_locator *locator, Dwarf_Die *unit, const char *name, int line)
 {
 	Dwarf_Attribute attribute;
 	const char *folder = dwarf_formstring(dwarf_attr_integrate(unit, DW_AT_comp_dir, &attribute));
@@ -154,7 +154,10 @@ static const char *keep_path(struct dwarf_locator *locator, Dwarf_Die *unit, con
 	uint64_t key = hash_string(path, 0);
 	if (!map_get(&locator->paths, key))
 		map_put_pointer(&locator->paths, key, catalog_keep_string(locator->catalog, path));
-	return map_get_pointer(&locator->paths, key);
+
+	bool is_within = folder && text_starts_with(path, folder) && path[strlen(folder)] == '/' && *folder;
+	return (struct location){ map_get_pointer(&locator->paths, key), (uint32_t)line,
+				  is_within ? (uint32_t)strlen(folder) + 1 : 0 };
 }
 
 /* Assembly and what the compiler made up are declared nowhere, so the line of their first instruction stands in. */
@@ -170,7 +173,7 @@ static struct location locate_in(struct dwarf_locator *locator, struct module_li
 
 		name = dwarf_lineno(first, &line) ? NULL : dwarf_linesrc(first, NULL, NULL);
 	}
-	return name ? (struct location){ keep_path(locator, unit, name), (uint32_t)line } : (struct location){ 0 };
+	return name ? keep_location(locator, unit, name, line) : (struct location){ 0 };
 }
 
 static struct location locate(struct locator *base, const struct function *function)

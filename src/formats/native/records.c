@@ -35,6 +35,8 @@ static bool read_function(struct native_file *file, struct cursor *in)
 	if (cursor_left(in)) {
 		function.location.file = cursor_string(in);
 		function.location.line = (uint32_t)cursor_varint(in);
+		function.location.folder_size = (uint32_t)strnlen(function.location.file,
+								  cursor_varint(in) & NAME_LIMIT);
 	}
 	if (cursor_overran(in) || number >= FUNCTION_LIMIT || strlen(function.name) > NAME_LIMIT)
 		return false;

@@ -183,6 +183,7 @@ uint32_t writer_number_function(struct writer *writer, uint32_t number)
 	if (location.file) {
 		put_name(writer, location.file);
 		buffer_varint(&writer->fields, location.line);
+		buffer_varint(&writer->fields, location.folder_size);
 	}
 	end_record(writer, RECORD_FUNCTION);
 	return writer->numbers.by_function.items[number] = writer->last_number;
