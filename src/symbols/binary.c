@@ -1,0 +1,236 @@
+#include "symbols/binary.h"
+
+#include <inttypes.h>
+#include <lzma.h>
+
+#include "base/text.h"
+#include "symbols/eh_frame.h"
+#include "symbols/symbol_index.h"
+
+enum { SMALLEST_PAGE = 4096, MINI_DEBUG_LIMIT = 256 << 20 };
+
+struct binary {
+	const struct file_search *search;
+	const char *name;
+	struct elf_file *file, *debug_file, *mini_debug_file;
+	bool has_debug_file, has_symbols, has_frames, has_inlining; /* whether each was looked for */
+	struct symbol_table symbols;
+	struct eh_frame frames;
+	struct map unnamed; /* struct symbol, by address */
+	struct inlining *inlining;
+	struct arena arena;
+};
+
+struct binary *binary_create(struct elf_file *file, const struct module *module, const struct file_search *search)
+{
+	struct elf_file *debug_file = file ? NULL : file_search_debug(search, &module->build_id, NULL);
+
+	if (!file && !debug_file)
+		return NULL;
+	struct binary *binary = NEW(struct binary);
+
+	*binary = (struct binary){ .search = search, .file = file, .debug_file = debug_file, .has_debug_file = !file };
+	binary->name = arena_string(&binary->arena, module->name ?: path_base_name(module->path));
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	if (!binary)
+		return;
+	inlining_destroy(binary->inlining);
+	map_deinit(&binary->unnamed);
+	eh_frame_deinit(&binary->frames);
+	symbol_table_deinit(&binary->symbols);
+	elf_file_destroy(binary->mini_debug_file);
+	elf_file_destroy(binary->debug_file);
+	elf_file_destroy(binary->file);
+	arena_deinit(&binary->arena);
+	free(binary);
+}
+
+const struct elf_file *binary_file(const struct binary *binary)
+{
+	return binary->file;
+}
+
+bool binary_address_of(const struct binary *binary, const struct mapping *mapping, uint64_t address, uint64_t *out)
+{
+	uint64_t offset = address - mapping->start + mapping->offset;
+
+	array_for_each(segment, &(binary->file ?: binary->debug_file)->segments) {
+		if (segment->p_type != PT_LOAD)
+			continue;
+		if (binary->file && offset - segment->p_offset < segment->p_filesz) {
+			*out = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+		/* A debug file's offsets are not the module's, but the loader maps the code's segment in one piece. */
+		if (!binary->file && (segment->p_flags & PF_X)) {
+			*out = address - mapping->origin + segment->p_vaddr / SMALLEST_PAGE * SMALLEST_PAGE;
+			return true;
+		}
+	}
+	return false;
+}
+
+static const struct elf_file *debug_file_of(struct binary *binary)
+{
+	if (!binary->has_debug_file)
+		binary->debug_file = file_search_debug(binary->search, &binary->file->build_id, binary->file);
+	binary->has_debug_file = true;
+	return binary->debug_file;
+}
+
+/* MiniDebugInfo is an ELF file, packed with xz, that holds the function symbols which .dynsym lacks. */
+static struct elf_file *open_mini_debug_file(const struct elf_file *file)
+{
+	enum { STEP = 1 << 16 };
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, ".gnu_debugdata", &header);
+	Elf_Data *data = section ? elf_rawdata(section, NULL) : NULL;
+	lzma_stream stream = LZMA_STREAM_INIT;
+	AUTO_BUFFER(image);
+
+	if (!data || !data->d_buf)
+		return NULL;
+	lzma_ret status = lzma_stream_decoder(&stream, MINI_DEBUG_LIMIT, 0);
+	stream.next_in = data->d_buf;
+	stream.avail_in = data->d_size;
+	while (status == LZMA_OK && image.size < MINI_DEBUG_LIMIT) {
+		stream.next_out = (uint8_t *)buffer_reserve(&image, STEP);
+		stream.avail_out = STEP;
+		status = lzma_code(&stream, LZMA_FINISH);
+		image.size += STEP - stream.avail_out;
+	}
+	lzma_end(&stream);
+	return status == LZMA_STREAM_END ? elf_file_of_bytes(image.bytes, image.size, file->path) : NULL;
+}
+
+/* The imports that have a PLT entry, in the entries' order, which is that of their GOT slots. */
+static void list_imports(const struct elf_file *file, struct symbol_table *imports)
+{
+	GElf_Shdr header, symbols_header;
+	Elf_Scn *section = elf_file_section(file, ".rela.plt", &header);
+	Elf_Scn *symbols = section ? elf_getscn(file->elf, header.sh_link) : NULL;
+	GElf_Rela relocation;
+	GElf_Sym symbol;
+
+	if (!symbols || !gelf_getshdr(symbols, &symbols_header))
+		return;
+	for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++) {
+		const char *name = NULL;
+
+		if (gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info), &symbol))
+			name = elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name);
+		array_push(&imports->symbols, (struct symbol){ .address = relocation.r_offset, .name = name ?: "" });
+	}
+	symbol_table_sort(imports);
+}
+
+/* The entries fill the end of their section. With a .plt.sec, .plt has only the code that binds them. */
+static void add_plt_entries(struct binary *binary)
+{
+	CLEANUP(symbol_table_deinit) struct symbol_table imports = { 0 };
+	GElf_Shdr plt;
+
+	if (!elf_file_section(binary->file, ".plt.sec", &plt) && !elf_file_section(binary->file, ".plt", &plt))
+		return;
+	list_imports(binary->file, &imports);
+
+	uint64_t size = plt.sh_entsize ?: plt.sh_addralign, count = imports.symbols.count;
+	if (!size || count > plt.sh_size / size || plt.sh_size / size - count > 2)
+		return;
+	for (uint64_t i = 0; i < count; i++) {
+		AUTO_FREE char *name = string_format("%s@plt", imports.symbols.items[i].name);
+		struct symbol entry = { .address = plt.sh_addr + plt.sh_size - (count - i) * size, .size = size };
+
+		entry.name = arena_string(&binary->arena, name);
+		if (*name != '@')
+			array_push(&binary->symbols.symbols, entry);
+	}
+}
+
+/* A symbol with no size ends with its section. The lowest bit of an Arm function's address only says Thumb. */
+static void correct_symbols(struct binary *binary, const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	array_for_each(symbol, &binary->symbols.symbols) {
+		const char *version = strstr(symbol->name, "@@") ?: strstr(symbol->name, "@GLIBC");
+
+		if (version)
+			symbol->name = arena_copy(&binary->arena, symbol->name, (size_t)(version - symbol->name));
+		if (file->header.e_machine == EM_ARM)
+			symbol->address &= ~UINT64_C(1);
+	}
+	symbol_index_prepare(&binary->symbols);
+	for (Elf_Scn *section = NULL; (section = elf_nextscn(file->elf, section)) && gelf_getshdr(section, &header);) {
+		uint64_t end = header.sh_addr + header.sh_size;
+		size_t rank = header.sh_flags & SHF_EXECINSTR ?
+				      array_rank_by(&binary->symbols.symbols, address, end - 1) :
+				      0;
+		struct symbol *last = rank ? &binary->symbols.symbols.items[rank - 1] : NULL;
+
+		if (last)
+			last->size = MIN(last->size, end - last->address);
+	}
+}
+
+static void read_symbols(struct binary *binary)
+{
+	struct symbol_table *table = &binary->symbols;
+	bool is_whole = binary->file && symbol_table_add(table, binary->file, SHT_SYMTAB);
+
+	if (!is_whole && debug_file_of(binary))
+		is_whole = symbol_table_add(table, binary->debug_file, SHT_SYMTAB);
+	if (binary->file) {
+		if (!is_whole && (binary->mini_debug_file = open_mini_debug_file(binary->file)))
+			symbol_table_add(table, binary->mini_debug_file, SHT_SYMTAB);
+		symbol_table_add(table, binary->file, SHT_DYNSYM);
+		add_plt_entries(binary);
+	}
+	correct_symbols(binary, binary->file ?: binary->debug_file);
+	binary->has_symbols = true;
+}
+
+static const struct symbol *unnamed_function_at(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_frames && binary->file)
+		eh_frame_init(&binary->frames, binary->file);
+	binary->has_frames = true;
+
+	const struct frame_entry *entry = eh_frame_find(&binary->frames, address);
+	struct symbol *symbol = entry ? map_get_pointer(&binary->unnamed, entry->address) : NULL;
+	if (entry && !symbol) {
+		AUTO_FREE char *name = string_format("%s+%#" PRIx64, binary->name, entry->address);
+
+		symbol = arena_allocate(&binary->arena, sizeof(*symbol));
+		*symbol = (struct symbol){ .address = entry->address, .size = entry->size };
+		symbol->name = arena_string(&binary->arena, name);
+		map_put_pointer(&binary->unnamed, entry->address, symbol);
+	}
+	return symbol;
+}
+
+const struct symbol *binary_function_at(struct binary *binary, uint64_t address)
+{
+	if (!binary->has_symbols)
+		read_symbols(binary);
+	return symbol_index_find(&binary->symbols, address) ?: unnamed_function_at(binary, address);
+}
+
+struct inlining *binary_inlining(struct binary *binary)
+{
+	GElf_Shdr header;
+
+	if (!binary->has_inlining) {
+		bool is_own = binary->file && (elf_file_section(binary->file, ".debug_info", &header) ||
+					       elf_file_section(binary->file, ".zdebug_info", &header));
+		const struct elf_file *file = is_own ? binary->file : debug_file_of(binary);
+
+		binary->inlining = file ? inlining_create(file) : NULL;
+	}
+	binary->has_inlining = true;
+	return binary->inlining;
+}

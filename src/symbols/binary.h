@@ -1,0 +1,29 @@
+/*
+ * Names for the code of one ELF module: from its symbols, its debug file's, its MiniDebugInfo and its PLT, and where
+ * it has none of those from .eh_frame. Each is read when it is first needed, so one thread may use it at a time.
+ */
+#pragma once
+
+#include "model/address_space.h"
+#include "symbols/file_search.h"
+#include "symbols/inlining.h"
+#include "symbols/symbol_table.h"
+
+struct binary;
+
+/*
+ * Takes over `file`. That may be NULL, and the module's debug file then stands in; if there is none either, this
+ * returns NULL. `search` must outlive the result.
+ */
+struct binary *binary_create(struct elf_file *file, const struct module *module, const struct file_search *search);
+void binary_destroy(struct binary *binary);
+
+/* NULL if only the debug file was found. */
+const struct elf_file *binary_file(const struct binary *binary);
+/* What the module's file calls `address`, which lies in `mapping`. False if no segment has it. */
+bool binary_address_of(const struct binary *binary, const struct mapping *mapping, uint64_t address, uint64_t *out);
+
+/* The function that holds the file's `address`, or NULL. One with no symbol is named "MODULE+0xSTART". */
+const struct symbol *binary_function_at(struct binary *binary, uint64_t address);
+/* NULL if there is no DWARF. */
+struct inlining *binary_inlining(struct binary *binary);

@@ -1,0 +1,78 @@
+#include "symbols/kallsyms.h"
+
+#include <ctype.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/symbol_index.h"
+
+/* The last function of the kernel or of a module is followed by a gap, which is not part of it. */
+enum { FUNCTION_SIZE_LIMIT = 1 << 20 };
+
+/* "ADDRESS TYPE NAME", and for a module's "\t[MODULE]". */
+static void parse_line(struct kallsyms *symbols, char *line)
+{
+	char *rest;
+	uint64_t address = strtoull(line, &rest, 16);
+
+	if (!address || rest[0] != ' ' || !rest[1] || rest[2] != ' ')
+		return;
+	char type = rest[1], *name = rest + 3;
+
+	name[strcspn(name, " \t\r")] = '\0';
+	if (text_equal(name, "_text"))
+		symbols->text = address;
+	if (text_equal(name, "_stext"))
+		symbols->stext = address;
+	if (!*name || *name == '$' || !strchr("tTwW", type))
+		return;
+	array_push(&symbols->table.symbols, (struct symbol){ .address = address,
+							     .name = name,
+							     .binding = isupper(type) ? STB_GLOBAL : STB_LOCAL });
+}
+
+void kallsyms_parse(struct kallsyms *symbols, const char *text, size_t size)
+{
+	char *rest = arena_copy(&symbols->names, text, size);
+
+	if (text_starts_with(rest, "\xef\xbb\xbf"))
+		rest += 3;
+	while (rest)
+		parse_line(symbols, strsep(&rest, "\n"));
+	symbol_index_prepare(&symbols->table);
+	array_for_each(symbol, &symbols->table.symbols)
+		symbol->size = MIN(symbol->size, FUNCTION_SIZE_LIMIT);
+}
+
+bool kallsyms_read(struct kallsyms *symbols, const char *path)
+{
+	AUTO_BUFFER(text);
+
+	if (!file_read_whole(path, &text))
+		return false;
+	kallsyms_parse(symbols, buffer_terminated(&text), text.size);
+	return true;
+}
+
+void kallsyms_deinit(struct kallsyms *symbols)
+{
+	symbol_table_deinit(&symbols->table);
+	arena_deinit(&symbols->names);
+}
+
+struct build_id build_id_of_notes(const char *path)
+{
+	struct build_id id = { 0 };
+	AUTO_BUFFER(notes);
+
+	file_read_whole(path, &notes);
+	for (struct cursor in = cursor_over(notes.bytes, notes.size); cursor_left(&in) && !id.size;) {
+		uint64_t name_size = cursor_u32(&in), size = cursor_u32(&in), type = cursor_u32(&in);
+		struct cursor name = cursor_slice(&in, roundup(name_size, 4));
+		const void *bytes = cursor_bytes(&in, roundup(size, 4));
+
+		if (bytes && type == NT_GNU_BUILD_ID && text_equal(cursor_string(&name), ELF_NOTE_GNU))
+			memcpy(id.bytes, bytes, id.size = (uint8_t)MIN(size, BUILD_ID_LIMIT));
+	}
+	return id;
+}
