@@ -44,9 +44,9 @@ def build(source, *flags, compiler=None, output="program"):
     return Path(output).resolve()
 
 
-def record(*arguments, path="tracelace.data", **options):
-    """`arguments` are record's options, the program and its arguments."""
-    done = tracelace("record", "-d", path, *arguments, **options)
+def record(*arguments, path="tracelace.data", switches=False, **options):
+    """`arguments` are record's options, the program and its arguments. Switches differ from run to run."""
+    done = tracelace("record", "-d", path, *([] if switches else ["--no-sched"]), *arguments, **options)
     return Recording(path, done)
 
 

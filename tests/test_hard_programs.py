@@ -35,7 +35,7 @@ def test_runs_unchanged_with_every_call_counted(source, compiler, mode):
     compile_program(source, compiler, BUILDS[mode])
     status = int(header(source, "exit")[0][0])
     alone = run("./program", status=status)
-    recording = record("./program", status=status)
+    recording = record("./program", status=status, switches=True)
 
     assert recording.run.stdout == alone.stdout
     calls, wanted = recording.calls(), numbers(source, "calls")

@@ -27,6 +27,8 @@ const struct option_group tracing_options = {
 		  FIELD(selection.only_library_calls) },
 		{ "srcline", 0, NULL, "Store each function's source file and line", option_set, FIELD(source_lines) },
 		{ "no-event", 0, NULL, "Record calls only, with no events between them", option_set, FIELD(no_events) },
+		{ "no-sched", 0, NULL, "Do not record when threads sleep or are pre-empted", option_set,
+		  FIELD(no_switches) },
 		{ 0 },
 	},
 };
@@ -45,6 +47,7 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		.selection = &settings->selection,
 		.output = output,
 		.no_events = settings->no_events,
+		.no_switches = settings->no_switches,
 		.source_lines = settings->source_lines,
 		.notices = &terminal_notices,
 	};

@@ -6,7 +6,7 @@
 
 struct tracing_settings {
 	struct selection selection;
-	bool no_events;
+	bool no_events, no_switches;
 	bool source_lines;
 };
 

@@ -32,6 +32,13 @@ void nesting_add_event(struct nesting *nesting, enum event_kind kind, uint64_t v
 	emit(nesting, kind, 0, 0, value);
 }
 
+void nesting_add(struct nesting *nesting, struct event event)
+{
+	emit(nesting, event.kind, 0, event.flags, event.value);
+	nesting->context->events[nesting->context->count - 1].cpu = event.cpu;
+	nesting->context->events[nesting->context->count - 1].payload = event.payload;
+}
+
 /* `frame.start` is how long the call has run so far. */
 void push_frame(struct nesting *nesting, struct frame frame, unsigned flags)
 {

@@ -119,6 +119,18 @@ static void read_note(struct thread *thread, struct wire_slot head, struct slots
 		note_types[type].read(thread, &note);
 }
 
+/* When the thread began to wait for room for the first of these slots, or UINT64_MAX. A note after the slot says. */
+static uint64_t stall_before(struct slots slots, uint64_t time)
+{
+	uint32_t tag = wire_slot_tag(slots.next);
+	size_t size = 1 + (wire_tag_kind(tag) == WIRE_NOTE ? wire_tag_note_slots(tag) : 0);
+
+	if (size + 2 > (size_t)(slots.end - slots.next) ||
+	    wire_slot_tag(slots.next + size) != wire_note_tag(NOTE_STALL, 1))
+		return UINT64_MAX;
+	return time - MIN(slots.next[size + 1].low, time);
+}
+
 /* False if it stopped at a slot that is later than `until`. */
 static bool read_slots(struct thread *thread, struct slots *slots, uint64_t until)
 {
@@ -128,7 +140,7 @@ static bool read_slots(struct thread *thread, struct slots *slots, uint64_t unti
 		const struct wire_slot *first = slots->next;
 
 		if (wire_tag_kind(wire_slot_tag(first)) != WIRE_NOTE)
-			nesting_read_plain(nesting, slots, &thread->piece, until);
+			nesting_read_plain(nesting, slots, &thread->piece, MIN(until, scheduling_due(thread)));
 		if (slots->next != first)
 			continue;
 
@@ -136,6 +148,8 @@ static bool read_slots(struct thread *thread, struct slots *slots, uint64_t unti
 		uint64_t time = clock_map_time(&thread->recorder->clock, &thread->piece, slot.low);
 		if (time > until)
 			return false;
+		if (time > scheduling_due(thread))
+			scheduling_before_slot(thread, time, stall_before(*slots, time));
 		slots->next++;
 		nesting->time = MAX(nesting->time, time);
 		if (wire_tag_kind(wire_slot_tag(&slot)) == WIRE_NOTE)
@@ -153,6 +167,7 @@ static size_t read_blocks(struct thread *thread, uint64_t until, size_t block_li
 
 	while (block_limit--) {
 		const struct wire_block *block = session_block(session, thread->block);
+		const uint64_t horizon = thread->recorder->scheduling.horizon;
 		/* `next` is loaded first, because `used` is final once it is set. Pairs with the runtime's stores. */
 		uint32_t next = atomic_load_explicit(&block->next, memory_order_acquire);
 		uint32_t used = atomic_load_explicit(&block->used, memory_order_acquire);
@@ -163,6 +178,8 @@ static size_t read_blocks(struct thread *thread, uint64_t until, size_t block_li
 
 		total += (size_t)(slots.next - start) - thread->offset;
 		thread->offset = (uint32_t)(slots.next - start);
+		if (is_done && !next)
+			scheduling_after_slots(thread, MIN(until, horizon));
 		if (!is_done || !session_block(session, next))
 			break;
 		wire_free_block(session->shared, thread->block);

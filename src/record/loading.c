@@ -121,6 +121,7 @@ void loading_reply(struct thread *thread)
 	}
 	array_deinit(&scope);
 	session_free_chain(&recorder->session, thread->plans);
+	scheduling_begin(thread);
 	thread->plans = session_reply(&recorder->session, session_block(&recorder->session, thread->block), &plans);
 	recorder->result->has_started = true;
 }

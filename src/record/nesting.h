@@ -60,5 +60,7 @@ void nesting_exit_instrumented(struct nesting *nesting, uint64_t stack, uint32_t
 void nesting_inherit(struct nesting *nesting, const frame_list *frames);
 /* An event that is no call, at the present depth. */
 void nesting_add_event(struct nesting *nesting, enum event_kind kind, uint64_t value);
+/* The same for one with flags, a CPU or a payload, which must last until the next flush. */
+void nesting_add(struct nesting *nesting, struct event event);
 /* Hands the pending events to their sink. */
 void nesting_flush(struct nesting_context *context);

@@ -37,6 +37,7 @@ static size_t read_all(struct recorder *recorder, size_t block_limit)
 {
 	size_t most = 0;
 
+	scheduling_collect(recorder);
 	tracees_admit_arrivals(recorder);
 	for (size_t i = 0; i < recorder->threads.count; i++) {
 		size_t count = drain_thread(recorder->threads.items[i], UINT64_MAX, block_limit);
@@ -139,7 +140,9 @@ static void follow(struct run *run)
 		do_chores(run);
 		if (is_over(run))
 			return;
-		pause = most >= SLOTS_PER_BLOCK ? SHORTEST_PAUSE : MIN(2 * pause, LONGEST_PAUSE);
+		pause = most >= SLOTS_PER_BLOCK || run->recorder->scheduling.rings.is_filling ?
+				SHORTEST_PAUSE :
+				MIN(2 * pause, LONGEST_PAUSE);
 		if (most < (size_t)BLOCKS_PER_TURN / 2 * SLOTS_PER_BLOCK)
 			session_sleep(session, doorbell, pause);
 	}
@@ -187,6 +190,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	follow(&run);
 
 	tracees_end_all(recorder);
+	scheduling_finish(recorder);
 	record_turned_away(recorder);
 	commit_output(recorder);
 	writer_finish(recorder->writer);
@@ -209,6 +213,7 @@ struct error *record_program(const struct record_request *request, struct record
 
 	recorder->request = request;
 	recorder->result = result;
+	scheduling_init(recorder);
 	recorder->runtime_path = runtime_path;
 	recorder->catalog = catalog_create();
 	if (request->source_lines)
@@ -222,6 +227,7 @@ struct error *record_program(const struct record_request *request, struct record
 				      run_program(recorder, path);
 
 	session_deinit(&recorder->session);
+	scheduling_deinit(&recorder->scheduling);
 	writer_destroy(recorder->writer);
 	clock_map_deinit(&recorder->clock);
 	planner_deinit(&recorder->planner);

@@ -10,7 +10,7 @@ struct record_request {
 	const char *command_line; /* ours, for `info` */
 	struct selection *selection;
 	struct output *output;
-	bool no_events;
+	bool no_events, no_switches;
 	bool source_lines; /* store where each function that is called was defined */
 	struct notices *notices;
 };

@@ -142,6 +142,7 @@ static void admit(struct recorder *recorder, uint32_t block)
 					    .own_stack = { hello.stack_low, hello.stack_high },
 					    .time = time };
 	nesting_init(&thread->nesting);
+	scheduling_admit(thread);
 	if (fork)
 		nesting_inherit(&thread->nesting, &fork->frames);
 	recorder->result->threads++;
@@ -191,6 +192,7 @@ static void end_thread(struct thread *thread)
 	struct recorder *recorder = thread->recorder;
 	uint32_t task = thread->nesting.task;
 
+	scheduling_release(thread);
 	if (thread->nesting.frames.count > 1)
 		thread->nesting.time = MAX(thread->nesting.time, thread->seen_alive);
 	catalog_task(recorder->catalog, task)->end = MAX(thread->nesting.time, thread->seen_alive);
@@ -279,7 +281,9 @@ void tracees_sweep(struct recorder *recorder, int32_t child)
 	}
 	/* Everything that those threads started is known before they are forgotten. */
 	tracees_admit_arrivals(recorder);
+	scheduling_collect(recorder);
 	read_out_ended(recorder);
+	scheduling_forget(&recorder->scheduling, now);
 	remove_ended(recorder, true);
 	forget_processes(recorder, SPARED_PROCESSES);
 	shared->is_full = recorder->threads.count >= shared->thread_limit;

@@ -4,6 +4,7 @@
 #include "formats/native/encoder.h"
 #include "record/nesting.h"
 #include "record/recorder.h"
+#include "record/scheduling.h"
 #include "record/session.h"
 
 struct loaded_module {
@@ -41,6 +42,7 @@ struct thread {
 	struct clock_piece piece;
 	struct nesting nesting;
 	struct encoder *encoder;
+	struct timeline *timeline; /* NULL if the kernel has nothing to say of it */
 
 	module_list listing; /* for its next request for plans */
 	struct buffer maps; /* its /proc/PID/maps, while the listing is made */
@@ -65,6 +67,7 @@ struct recorder {
 	struct session session;
 	struct clock_map clock;
 	struct nesting_context nesting;
+	struct scheduling scheduling;
 
 	ARRAY(struct process *) processes;
 	ARRAY(struct thread *) threads;
