@@ -109,7 +109,7 @@ static const struct mapping *find_same_region(const struct address_space *node, 
 {
 	if (!node)
 		return NULL;
-	bool reaches_below = mapping->start < node->mapping.start, reaches_above = mapping->end > node->mapping.end;
+	bool reaches_below = mapping->start<node->mapping.start, reaches_above = mapping->end> node->mapping.end;
 	const struct mapping *found = reaches_below ? find_same_region(node->below, mapping) : NULL;
 
 	if (found)

@@ -1,0 +1,43 @@
+"""Includes point one way."""
+
+import re
+
+from harness import ROOT
+
+MAY_INCLUDE = {
+    "wire": "",
+    "base": "",
+    "model": "base",
+    "symbols": "base model",
+    "filter": "base model symbols wire",
+    "hook": "base model symbols filter wire",
+    "formats": "base model symbols filter",
+    "record": "base model symbols filter hook formats wire",
+    "analysis": "base model symbols filter",
+    "views": "base model symbols filter analysis",
+    "cli": "base model symbols filter hook formats record analysis views",
+}
+
+
+def includes(folder):
+    for path in (ROOT / folder).rglob("*.[chS]"):
+        for name in re.findall(r'^#include "(.+)"', path.read_text(), re.M):
+            yield path.relative_to(ROOT), name
+
+
+def test_each_layer_includes_only_those_below_it():
+    found = list(includes("src"))
+    assert len(found) > 100
+    assert [(str(path), name) for path, name in found
+            if "/" in name and name.split("/")[0] not in [path.parts[1], *MAY_INCLUDE[path.parts[1]].split()]] == []
+
+
+def test_the_runtime_sees_only_the_wire():
+    assert {name.split("/")[0] for _, name in includes("runtime") if "/" in name} == {"wire"}
+
+
+def test_only_arch_folders_include_their_headers_or_hold_assembly():
+    outside = [path for folder in ("src", "runtime") for path in (ROOT / folder).rglob("*.[chS]")
+               if "arch" not in path.relative_to(ROOT).parts]
+    pattern = r'#include ".*arch/|Zydis|__asm__ volatile|__builtin_ia32'
+    assert [str(path) for path in outside if re.search(pattern, path.read_text())] == []
