@@ -19,6 +19,8 @@ static void show(const struct view *view, const void *options)
 {
 	const struct info_settings *settings = options;
 
+	if (view->source->operations->verify)
+		view->source->operations->verify(view->source);
 	if (settings->format == INFO_JSON)
 		info_print_json(view);
 	else

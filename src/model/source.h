@@ -93,6 +93,8 @@ struct source_operations {
 	 * nothing was added, and the events can still be read. One reader is always given the same sink.
 	 */
 	bool (*add_up)(struct reader *reader, struct sums_sink *sink);
+	/* Optional: reads all of the file, to correct the summary for damage that only its events would show. */
+	void (*verify)(struct source *source);
 	/* Frees the format's own state, and the source itself. */
 	void (*destroy)(struct source *source);
 };

@@ -23,12 +23,33 @@ static void destroy(struct source *source)
 	free(file);
 }
 
+static void verify(struct source *source)
+{
+	struct native_file *file = CONTAINER_OF(source, struct native_file, source);
+	uint64_t calls = 0, events = 0;
+	AUTO_BUFFER(body);
+
+	array_for_each(piece, &file->pieces) {
+		if (!piece->loss_cause && !native_read_body(file, &piece->chunk, &body)) {
+			calls += piece->chunk.header.calls;
+			events += piece->chunk.header.events;
+		}
+	}
+	if (!events)
+		return;
+	source->summary.complete = false;
+	source->summary.calls -= calls;
+	source->summary.lost += events;
+	notice_warn(source->notices, "%s is damaged: %s calls are missing", file->name, count_text(calls).text);
+}
+
 static const struct source_operations operations = {
 	.format = "tracelace",
 	.create_reader = native_create_reader,
 	.destroy_reader = native_destroy_reader,
 	.start = native_start,
 	.read = native_read,
+	.verify = verify,
 	.add_up = native_add_up,
 	.destroy = destroy,
 };

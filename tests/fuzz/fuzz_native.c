@@ -1,0 +1,109 @@
+/*
+ * The native reader and the views behind it. No fuzzer gets past checksums and compression, so an input that does not
+ * start as a file does is taken as a description of one: see build_file().
+ */
+#include <sys/mman.h>
+#include <zstd.h>
+
+#include "analysis/profile.h"
+#include "base/file.h"
+#include "formats/native/layout.h"
+#include "formats/native/native.h"
+#include "views/export/jsonl.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+/* Each chunk is six varints, from its kind to its calls, and then its columns, each a size and plain bytes. */
+static void build_file(struct cursor in, struct buffer *file)
+{
+	static ZSTD_CCtx *zstd;
+
+	zstd = zstd ?: ZSTD_createCCtx();
+	buffer_append(file, NATIVE_MAGIC, NATIVE_MAGIC_SIZE);
+	buffer_u64(file, NATIVE_VERSION);
+	while (cursor_left(&in)) {
+		struct chunk_header header = { .kind = (uint32_t)cursor_varint(&in) };
+		AUTO_BUFFER(body);
+
+		header.task = (uint32_t)cursor_varint(&in);
+		header.begin = cursor_varint(&in);
+		header.end = cursor_varint(&in);
+		header.events = (uint32_t)cursor_varint(&in);
+		header.calls = (uint32_t)cursor_varint(&in);
+		for (int i = header.kind == CHUNK_CALLS ? CALLS_COLUMNS : 1; i--;) {
+			struct cursor column = cursor_slice(&in, cursor_varint(&in));
+
+			if (header.kind == CHUNK_END)
+				buffer_append(&body, column.at, cursor_left(&column));
+			else
+				column_pack(zstd, &body, column.at, cursor_left(&column));
+		}
+		chunk_seal(&header, buffer_terminated(&body), body.size);
+		buffer_append(file, &header, sizeof(header));
+		buffer_append(file, body.bytes, body.size);
+	}
+}
+
+/* What model/source.h promises of every segment. */
+static void check_contract(struct source *source)
+{
+	struct reader *reader = reader_create(source);
+	struct event events[EVENT_BATCH];
+
+	array_for_each(segment, &source->segments) {
+		uint64_t time = segment->begin;
+		long open = 0;
+
+		reader_start(reader, segment);
+		for (size_t count; (count = reader_read(reader, events, EVENT_BATCH));) {
+			for (const struct event *event = events; event < events + count; time = event++->time) {
+				open += (event->kind == EVENT_ENTER) - (event->kind == EVENT_EXIT);
+				if (open < 0 || event->time < time || event->time > segment->end ||
+				    event->function >= source->catalog->function_count ||
+				    event->task >= source->catalog->task_count)
+					abort();
+			}
+		}
+		if (open)
+			abort();
+	}
+	reader_destroy(reader);
+}
+
+static bool discard(struct printer *printer, const void *bytes, size_t size)
+{
+	(void)printer, (void)bytes, (void)size;
+	return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	int fd = memfd_create("recording", 0);
+	struct source *source;
+	AUTO_BUFFER(file);
+
+	if (native_recognizes(data, size))
+		buffer_append(&file, data, size);
+	else
+		build_file(cursor_over(data, size), &file);
+	file_write(fd, file.bytes, file.size);
+
+	struct error *error = native_open(fd, "input", NULL, &source);
+	if (error) {
+		error_destroy(error);
+		file_close_indirect(&fd);
+		return 0;
+	}
+
+	struct view view = { .source = source,
+			     .labels = labels_create(source->catalog, DEMANGLE_SIMPLE),
+			     .printer = &(struct printer){ .write = discard } };
+	struct profile profile;
+	check_contract(source);
+	profile_init(&profile, source, &(struct profile_request){ .labels = view.labels });
+	profile_deinit(&profile);
+	jsonl_print(&view);
+	labels_destroy(view.labels);
+	source_destroy(source);
+	return 0;
+}

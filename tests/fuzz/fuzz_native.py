@@ -1,0 +1,22 @@
+import struct
+
+import native_file as native
+from harness import ROOT
+
+
+def described(kind, *columns, begin=0, end=0, events=0):
+    return native.fields(kind, 1, begin, end, events, 0) + b"".join(native.fields(len(c)) + c for c in columns)
+
+
+def write_seeds(folder):
+    records = (native.catalog(b"main", b"_ZN1a1bIiEEvv") + native.catalog_record(4, 3, 2) +
+               native.catalog_record(5, 1, b"f", b"why") + native.catalog_record(6, 1, b"label", b"value") +
+               native.catalog_record(7, 1, 150, 9, b"cause"))
+    plain = native.call_columns([(0, 1), (3, 2), (400, 0), (3, 2)])
+    others = [native.fields(1, 0, 400, 2, 1, 0), struct.pack("<5H", 1, 2, 3, 3, 0), bytes(5),
+              native.fields(16, 2, 6, 9, 3, 7, 0, 1, 4, 4, b"why")]
+    (folder / "described").write_bytes(
+        described(native.CATALOG, records) + described(native.CALLS, *plain, begin=100, end=9000, events=4) +
+        described(native.CALLS, *others, begin=9000, end=9900, events=5) + described(native.END, bytes(8)))
+    for path in (ROOT / "tests" / "recordings").glob("*.data"):
+        (folder / path.name).write_bytes(path.read_bytes())

@@ -1,0 +1,25 @@
+/* Everything that reads a module's file: ELF, symbols, .eh_frame, exception tables and instructions. */
+#include <sys/mman.h>
+
+#include "base/file.h"
+#include "hook/planner.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	AUTO_CLOSE int fd = memfd_create("module", 0);
+	struct selection selection = { 0 };
+	struct planner planner = { .selection = &selection, .catalog = catalog_create() };
+	struct study *study;
+
+	file_write(fd, data, size);
+
+	struct error *error = planner_study(&planner, fd, "module", true, false, &study);
+	if (!error && planner_plan(&planner, study, (struct scope){ &study, 1 })->size < sizeof(struct wire_plan))
+		abort();
+	error_destroy(error);
+	planner_deinit(&planner);
+	catalog_destroy(planner.catalog);
+	return 0;
+}
