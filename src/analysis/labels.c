@@ -32,6 +32,7 @@ const struct label *labels_make(struct labels *labels, uint32_t function)
 	text_append_printable(&printable, name, strlen(name));
 	buffer_text(&json, "\"function\":");
 	text_append_json(&json, name);
+	size_t json_name_size = json.size - strlen("\"function\":");
 	buffer_text(&json, ",\"module\":");
 	text_append_json(&json, catalog_module_name_of(labels->catalog, function));
 
@@ -43,6 +44,7 @@ const struct label *labels_make(struct labels *labels, uint32_t function)
 		.json = arena_copy(&labels->memory, json.bytes, json.size),
 		.printable_size = printable.size,
 		.json_size = json.size,
+		.json_name_size = json_name_size,
 	};
 	pthread_mutex_unlock(&labels->making);
 	atomic_store_explicit(slot, label, memory_order_release);

@@ -9,6 +9,7 @@ struct label {
 	const char *printable; /* safe for a terminal */
 	const char *json; /* "function":"...","module":"..." */
 	size_t printable_size, json_size;
+	size_t json_name_size; /* of the function's name in `json`, with its quotes */
 };
 
 struct labels {

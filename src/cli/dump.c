@@ -1,11 +1,25 @@
 #include "base/text.h"
 #include "cli/reading.h"
+#include "views/export/chrome.h"
 #include "views/export/jsonl.h"
+#include "views/export/raw.h"
 
 struct dump_settings {
 	struct reading_settings reading;
 	const struct exporter *exporter; /* NULL for the first */
+	bool shows_outside_events;
 };
+
+static void write_raw(const struct view *view, const struct dump_settings *settings)
+{
+	(void)settings;
+	raw_print(view);
+}
+
+static void write_chrome(const struct view *view, const struct dump_settings *settings)
+{
+	chrome_print(view, settings->shows_outside_events);
+}
 
 static void write_jsonl(const struct view *view, const struct dump_settings *settings)
 {
@@ -17,7 +31,9 @@ static const struct exporter {
 	const char *name;
 	void (*write)(const struct view *view, const struct dump_settings *settings);
 } exporters[] = {
+	{ "raw", write_raw },
 	{ "jsonl", write_jsonl },
+	{ "chrome", write_chrome },
 };
 
 /* Serves --format=NAME, and the flags that are named after a format. */
@@ -42,6 +58,10 @@ static const struct option_group dump_options = {
 	(const struct command_option[]){
 		{ "format", 0, "FORMAT", "raw (the default), jsonl, or the name of a flag below", choose_exporter,
 		  FIELD(exporter) },
+		{ "chrome", 0, NULL, "Trace events, for Perfetto and chrome://tracing", choose_exporter,
+		  FIELD(exporter) },
+		{ "event-full", 0, NULL, "With --chrome, keep the events outside all calls", option_set,
+		  FIELD(shows_outside_events) },
 		{ 0 },
 	},
 };

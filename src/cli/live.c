@@ -2,13 +2,16 @@
 
 #include "base/text.h"
 #include "cli/reading.h"
+#include "cli/replaying.h"
 #include "cli/tracing.h"
 #include "formats/formats.h"
-#include "views/text/replay.h"
+#include "views/text/report.h"
 
 struct live_settings {
 	struct tracing_settings tracing;
 	struct reading_settings reading;
+	struct replaying_settings replaying;
+	bool keeps_recording, has_report;
 };
 
 static const struct option_group live_options = {
@@ -18,24 +21,45 @@ static const struct option_group live_options = {
 		  offsetof(struct live_settings, reading.path) },
 		{ "output", 'o', "PATH", "The same as --data", option_text,
 		  offsetof(struct live_settings, reading.path) },
+		{ "record", 0, NULL, "Keep the recording, as " DEFAULT_RECORDING, option_set,
+		  offsetof(struct live_settings, keeps_recording) },
+		{ "report", 0, NULL, "Print a report before the calls", option_set,
+		  offsetof(struct live_settings, has_report) },
 		{ 0 },
 	},
 };
 
-static void show(const struct view *view, const void *options)
+static void print_heading(const struct view *view, const char *heading)
 {
-	(void)options;
-	replay_print(view);
+	view->printer->write(view->printer, heading, strlen(heading));
+}
+
+static void show_text(const struct view *view, const void *context)
+{
+	const struct live_settings *settings = context;
+
+	if (settings->has_report) {
+		print_heading(view, "#\n# tracelace report\n#\n");
+		report_print(view, &(struct report_options){ 0 });
+		print_heading(view, "\n#\n# tracelace replay\n#\n");
+	}
+	replay_print(view, &settings->replaying.replay);
+}
+
+static void show(const struct view *view, const void *context)
+{
+	page_show(view, ((const struct live_settings *)context)->replaying.format, show_text, context);
 }
 
 static struct error *run(void *context, struct invocation *invocation)
 {
 	struct live_settings *settings = context;
-	const char *path = settings->reading.path;
+	const char *path = settings->reading.path ?: settings->keeps_recording ? DEFAULT_RECORDING : NULL;
 	CLEANUP(output_close) struct output output;
 	struct record_result result;
 	struct source *source;
 
+	settings->replaying.replay.shows_sources = settings->tracing.source_lines;
 	TRY(output_open(&output, path));
 	if (path && !output.temporary_path)
 		return error_usage("`live` reads its recording back, so -d must name a file; `record` can write to %s",
@@ -43,7 +67,7 @@ static struct error *run(void *context, struct invocation *invocation)
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
 	TRY(recording_open_file(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), path ?: "the recording", &terminal_notices,
 				&source));
-	TRY(reading_show_source(&settings->reading, source, show, NULL));
+	TRY(reading_show_source(&settings->reading, source, show, settings));
 	tracing_summarize(&result, path);
 	return NULL;
 }
@@ -59,6 +83,8 @@ const struct command live_command = {
 	.summary = "Run a program and print its calls (the default command)",
 	.options = (const struct option_use[]){ { &tracing_options, offsetof(struct live_settings, tracing) },
 						{ &live_options, 0 },
+						{ &replaying_options, offsetof(struct live_settings, replaying) },
+						{ &showing_options, offsetof(struct live_settings, reading) },
 						{ 0 } },
 	.settings_size = sizeof(struct live_settings),
 	.runs_program = true,

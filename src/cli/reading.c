@@ -19,6 +19,22 @@ const struct option_group reading_options = {
 		  offsetof(struct reading_settings, source.no_inline) },
 		{ "no-itrace", 0, NULL, "Step over a hardware trace", option_set,
 		  offsetof(struct reading_settings, source.no_itrace) },
+		{ 0 },
+	},
+};
+
+#define SIEVE(member) offsetof(struct reading_settings, sieve.member)
+
+const struct option_group showing_options = {
+	"What to show",
+	(const struct command_option[]){
+		{ "no-libcall", 0, NULL, "Leave out library calls", option_set, SIEVE(no_library_calls) },
+		{ "no-args", 0, NULL, "Leave out arguments and return values", option_set, SIEVE(no_values) },
+		{ "no-event", 0, NULL, "Leave out the events between calls", option_set, SIEVE(no_events) },
+		{ "no-sched", 0, NULL, "Leave out where threads slept or were pre-empted", option_set,
+		  SIEVE(no_switches) },
+		{ "no-sched-preempt", 0, NULL, "Leave out only where they were pre-empted", option_set,
+		  SIEVE(no_preemptions) },
 		{ "demangle", 0, "simple|full|no", "How to show C++ and Rust names", option_choice,
 		  offsetof(struct reading_settings, demangling) },
 		{ 0 },
@@ -40,6 +56,14 @@ static void tell_contents(struct source *source)
 			     catalog_task(catalog, i)->name);
 }
 
+void reading_prepare(const struct reading_settings *settings, struct source *source)
+{
+	source->options = settings->source;
+	tell_contents(source);
+	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
+	sieve_attach(source, &settings->sieve);
+}
+
 struct error *reading_show_source(const struct reading_settings *settings, struct source *source, view_function *show,
 				  const void *options)
 {
@@ -50,9 +74,7 @@ struct error *reading_show_source(const struct reading_settings *settings, struc
 		.progress = terminal_progress(),
 	};
 
-	source->options = settings->source;
-	tell_contents(source);
-	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
+	reading_prepare(settings, source);
 	show(&view, options);
 	labels_destroy(view.labels);
 	source_destroy(source);

@@ -1,6 +1,7 @@
 /* What the commands that read a recording share. */
 #pragma once
 
+#include "analysis/sieve.h"
 #include "cli/command.h"
 #include "cli/terminal.h"
 
@@ -8,17 +9,23 @@ struct reading_settings {
 	const char *path; /* NULL for the default */
 	struct source_options source;
 	enum demangling demangling;
+	struct sieve sieve;
 };
 
-extern const struct option_group reading_options;
+/* Which recording to read, and what to show of it. */
+extern const struct option_group reading_options, showing_options;
 
 /* For a command's list of option groups. `member` is its struct reading_settings. */
 #define READING_OPTIONS(settings_type, member)                    \
+	{ &reading_options, offsetof(settings_type, member) },    \
 	{                                                         \
-		&reading_options, offsetof(settings_type, member) \
+		&showing_options, offsetof(settings_type, member) \
 	}
 
 typedef void view_function(const struct view *view, const void *options);
+
+/* Applies the settings to a source that was just opened. The two below do this themselves. */
+void reading_prepare(const struct reading_settings *settings, struct source *source);
 
 /* Opens the recording and shows it on standard output. */
 struct error *reading_show(const struct reading_settings *settings, view_function *show, const void *options)

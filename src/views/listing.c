@@ -23,14 +23,22 @@ struct job {
 	bool is_closed;
 };
 
-static size_t read_more(struct job *job, struct piece *piece, size_t wanted)
+static bool read_more(struct job *job, struct piece *piece, size_t wanted)
 {
+	const struct listing *listing = job->listing;
+
 	array_reserve(&piece->events, piece->events.count + wanted);
 
-	size_t count = timeline_read(job->timeline, piece->events.items + piece->events.count, wanted,
-				     &piece->payloads);
-	piece->events.count += count;
+	struct event *events = piece->events.items + piece->events.count;
+	size_t count = timeline_read(job->timeline, events, wanted, &piece->payloads);
+	piece->events.count += listing->sift ? listing->sift(listing->context, events, count) : count;
 	return count;
+}
+
+/* Whether the event may share a line with the next. */
+static bool is_opening(const struct event *event)
+{
+	return event->kind == EVENT_ENTER || (event->kind == EVENT_SWITCH && !(event->flags & SWITCH_BACK));
 }
 
 static bool take(void *context, unsigned worker)
@@ -38,24 +46,30 @@ static bool take(void *context, unsigned worker)
 	struct job *job = context;
 	struct piece *piece = &job->pieces[worker];
 
-	piece->events.count = 0;
-	arena_reset(&piece->payloads);
-	for (size_t wanted = PIECE_EVENTS;
-	     read_more(job, piece, wanted) && array_last(&piece->events)->kind == EVENT_ENTER;)
-		wanted = 1;
-	if (job->listing->observe)
-		job->listing->observe(job->listing->context, piece->events.items, piece->events.count);
-	piece->formatted = 0;
+	piece->events.count = piece->formatted = 0;
+	do
+		arena_reset(&piece->payloads);
+	while (read_more(job, piece, PIECE_EVENTS) && !piece->events.count);
+	while (piece->events.count && is_opening(array_last(&piece->events)) && read_more(job, piece, 1))
+		continue;
 	return piece->events.count;
+}
+
+static void format_more(const struct listing *listing, struct piece *piece)
+{
+	if (listing->format)
+		piece->formatted += listing->format(listing->context, piece->events.items + piece->formatted,
+						    piece->events.count - piece->formatted, &piece->text);
+	while (listing->write && piece->formatted < piece->events.count && piece->text.size < LISTING_TEXT_LIMIT)
+		listing->write(listing->context, &piece->events.items[piece->formatted++], &piece->text);
 }
 
 static void format(void *context, unsigned worker)
 {
 	const struct job *job = context;
-	struct piece *piece = &job->pieces[worker];
 
-	piece->formatted += job->listing->format(job->listing->context, piece->events.items + piece->formatted,
-						 piece->events.count - piece->formatted, &piece->text);
+	if (!job->listing->is_ordered)
+		format_more(job->listing, &job->pieces[worker]);
 }
 
 static bool deliver(void *context, unsigned worker)
@@ -64,7 +78,7 @@ static bool deliver(void *context, unsigned worker)
 	struct piece *piece = &job->pieces[worker];
 
 	while (!(job->is_closed = !view_print(job->view, &piece->text)) && piece->formatted < piece->events.count)
-		format(job, worker);
+		format_more(job->listing, piece);
 	progress_report(job->view->progress, array_last(&piece->events)->time - job->first_time,
 			job->last_time - job->first_time);
 	return !job->is_closed;

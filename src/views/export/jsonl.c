@@ -1,7 +1,11 @@
 #include "views/export/jsonl.h"
 
+#include <inttypes.h>
+
 #include "base/text.h"
 #include "views/listing.h"
+#include "views/text/events.h"
+#include "views/text/values.h"
 
 static void write_number(struct buffer *out, const char *key, uint64_t value)
 {
@@ -30,6 +34,43 @@ static void write_call(const struct view *view, const struct event *event, struc
 	for (size_t i = 0; event->flags && i < COUNT_OF(flags); i++)
 		if (event->flags & flags[i].flag)
 			buffer_text(out, flags[i].text);
+	if (event->payload)
+		values_append_json(out, event);
+}
+
+static void write_marker(const struct view *view, const struct event *event, struct buffer *out)
+{
+	(void)view;
+	write_number(out, ",\"depth\":", event->depth);
+	values_append_json(out, event);
+}
+
+static void write_frame(const struct view *view, const struct sample_frame *frame, struct buffer *out)
+{
+	const struct label *label = label_of(view->labels, frame->function);
+
+	buffer_printf(out, "\"ip\":\"0x%" PRIx64 "\",", frame->address);
+	buffer_append(out, label->json, label->json_size);
+}
+
+static void write_sample(const struct view *view, const struct event *event, struct buffer *out)
+{
+	const struct sample_payload *sample = sample_of(event);
+
+	if (sample->count) {
+		buffer_u8(out, ',');
+		write_frame(view, sample->frames, out);
+	}
+	buffer_text(out, ",\"event\":");
+	text_append_json(out, sample_counter_name(view->source, event));
+	write_number(out, ",\"weight\":", event->value);
+	buffer_text(out, ",\"stack\":[");
+	for (uint32_t i = 0; i < sample->count; i++) {
+		buffer_text(out, i ? ",{" : "{");
+		write_frame(view, &sample->frames[i], out);
+		buffer_u8(out, '}');
+	}
+	buffer_u8(out, ']');
 }
 
 static void write_stack(const struct view *view, const struct event *event, struct buffer *out)
@@ -81,11 +122,13 @@ static const struct kind {
 	[EVENT_SWITCH] = { "switch", NULL, write_switch }, [EVENT_TASK] = { "task", NULL, write_task },
 	[EVENT_ENTER] = { "enter", "resume", write_call }, [EVENT_EXIT] = { "exit", "suspend", write_call },
 	[EVENT_STACK] = { "stack", NULL, write_stack },	   [EVENT_STALL] = { "stall", NULL, write_stall },
-	[EVENT_GAP] = { "gap", NULL, write_gap },
+	[EVENT_GAP] = { "gap", NULL, write_gap },	   [EVENT_MARKER] = { "marker", NULL, write_marker },
+	[EVENT_SAMPLE] = { "sample", NULL, write_sample },
 };
 
-static void write_event(const struct view *view, const struct event *event, struct buffer *out)
+static void write_event(void *context, const struct event *event, struct buffer *out)
 {
+	const struct view *view = context;
 	const struct kind *kind = &kinds[event->kind];
 	const struct task *task = catalog_task(view->source->catalog, event->task);
 
@@ -102,18 +145,9 @@ static void write_event(const struct view *view, const struct event *event, stru
 	buffer_text(out, "}\n");
 }
 
-static size_t format(const void *view, const struct event *events, size_t count, struct buffer *out)
-{
-	size_t done = 0;
-
-	while (done < count && out->size < LISTING_TEXT_LIMIT)
-		write_event(view, &events[done++], out);
-	return done;
-}
-
 void jsonl_print(const struct view *view)
 {
 	struct view context = *view;
 
-	listing_print(view, &(struct listing){ .format = format, .context = &context });
+	listing_print(view, &(struct listing){ .write = write_event, .context = &context });
 }

@@ -31,6 +31,25 @@ char *duration_write_any(char *out, uint64_t nanoseconds, bool has_colour)
 	return stpcpy(mempcpy(out, at, (size_t)(end - at)), has_colour ? unit->coloured : unit->plain);
 }
 
+void decimal_append(struct buffer *out, uint64_t value, size_t width, char filler)
+{
+	size_t digits = 1;
+
+	for (uint64_t rest = value; rest >= 10; rest /= 10)
+		digits++;
+	buffer_fill(out, filler, width - MIN(width, digits));
+	buffer_decimal(out, value);
+}
+
+void timestamp_append(struct buffer *out, uint64_t nanoseconds, size_t width)
+{
+	enum { DECIMALS = 9 };
+
+	decimal_append(out, nanoseconds / SECOND, width - MIN(width, DECIMALS + 1), ' ');
+	buffer_u8(out, '.');
+	decimal_append(out, nanoseconds % SECOND, DECIMALS, '0');
+}
+
 void name_append(struct buffer *out, const char *name)
 {
 	text_append_printable(out, name, strlen(name));

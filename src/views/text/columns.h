@@ -38,5 +38,10 @@ static inline void duration_append(struct buffer *out, uint64_t nanoseconds, boo
 	out->size += (size_t)(duration_write(start, nanoseconds, has_colour) - start);
 }
 
+/* Right-aligned in `width` columns, after as many `filler` as that takes. */
+void decimal_append(struct buffer *out, uint64_t value, size_t width, char filler);
+/* Seconds with nine decimals, right-aligned. */
+void timestamp_append(struct buffer *out, uint64_t nanoseconds, size_t width);
+
 /* Text from a recording, made safe for a terminal. */
 void name_append(struct buffer *out, const char *name);

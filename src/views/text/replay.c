@@ -6,9 +6,15 @@
 #include "base/text.h"
 #include "views/listing.h"
 #include "views/text/columns.h"
+#include "views/text/events.h"
+#include "views/text/flat.h"
+#include "views/text/values.h"
 
-/* Deeper calls are not indented further, and say their depth. */
-enum { INDENT_LIMIT = 1024, LINE_ROOM = 160 };
+enum {
+	INDENT_LIMIT = 1024, /* deeper calls are not indented further, and say their depth */
+	LINE_ROOM = 160,
+	NO_RETURN = EVENT_PAUSED | EVENT_UNFINISHED,
+};
 
 #define PUT(at, literal) ((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
 
@@ -16,13 +22,223 @@ struct open_call {
 	uint32_t task, function, depth;
 };
 
-struct replay {
-	const struct view *view;
-	ARRAY(struct open_call) unfinished;
+struct known_location {
+	bool is_known;
+	struct location location;
 };
 
-/* One thread's state while it formats. */
-struct writer {
+struct replay {
+	const struct view *view;
+	const struct replay_options *options;
+	bool has_colour;
+	struct fields fields;
+	ARRAY(struct open_call) unfinished;
+
+	/* Only for layouts that are written in order, by one thread at a time. */
+	uint64_t last_thread; /* 1 + its ID */
+	struct map columns; /* 1 + its place, by thread ID */
+	ARRAY(struct known_location) locations; /* by function */
+};
+
+/* Lines in any layout. */
+
+static void begin_line(struct replay *replay, struct buffer *out, const struct event *event, const struct event *timed)
+{
+	const struct replay_options *options = replay->options;
+	uint32_t tid = (uint32_t)catalog_task(replay->view->source->catalog, event->task)->tid;
+	size_t levels = MIN(event->depth, INDENT_LIMIT);
+
+	if (options->marks_task_change) {
+		if (replay->last_thread && replay->last_thread != tid + UINT64_C(1)) {
+			fields_append_blank(&replay->fields, out);
+			buffer_u8(out, '\n');
+		}
+		replay->last_thread = tid + UINT64_C(1);
+	}
+	if (options->has_columns) {
+		if (!map_get(&replay->columns, tid))
+			map_put(&replay->columns, tid, replay->columns.count + 1);
+		levels += (map_get(&replay->columns, tid) - 1) * (options->column_offset ?: COLUMN_OFFSET_DEFAULT);
+	}
+	fields_append(&replay->fields, out, event, timed);
+	buffer_fill(out, ' ', 2 * levels);
+	if (event->depth > INDENT_LIMIT)
+		buffer_printf(out, "[%" PRIu32 "] ", event->depth);
+}
+
+static void begin_comment(const struct replay *replay, struct buffer *out, const char *colour, const char *opening)
+{
+	buffer_text(out, replay->has_colour ? colour : "");
+	buffer_text(out, opening);
+}
+
+static void end_comment(const struct replay *replay, struct buffer *out)
+{
+	buffer_text(out, replay->has_colour ? " */" COLOUR_RESET : " */");
+}
+
+static void append_module(const struct replay *replay, struct buffer *out, uint32_t function)
+{
+	buffer_u8(out, '@');
+	name_append(out, catalog_module_name_of(replay->view->source->catalog, function));
+}
+
+static void append_function(const struct replay *replay, struct buffer *out, uint32_t function)
+{
+	const struct label *label = label_of(replay->view->labels, function);
+
+	buffer_append(out, label->printable, label->printable_size);
+	if (replay->options->shows_libraries && catalog_function(replay->view->source->catalog, function)->is_import)
+		append_module(replay, out, function);
+}
+
+static void append_source(const struct replay *replay, struct buffer *out, const char *path, uint32_t line)
+{
+	begin_comment(replay, out, COLOUR_GREY, " /* ");
+	name_append(out, path);
+	buffer_printf(out, ":%" PRIu32, line);
+	end_comment(replay, out);
+}
+
+static void append_location(struct replay *replay, struct buffer *out, uint32_t function)
+{
+	array_extend(&replay->locations, function + 1);
+
+	struct known_location *known = &replay->locations.items[function];
+	if (!known->is_known)
+		*known = (struct known_location){ true, catalog_location_of(replay->view->source->catalog, function) };
+	if (known->location.file)
+		append_source(replay, out, location_path(known->location), known->location.line);
+}
+
+static void append_return_value(struct buffer *out, const struct event *exit)
+{
+	buffer_text(out, " = ");
+	values_append_text(out, exit);
+}
+
+static const char *remark_on(const struct event *exit)
+{
+	return exit->flags & EVENT_UNWOUND   ? " /* unwound */" :
+	       exit->flags & EVENT_ESTIMATED ? " /* return not seen */" :
+					       "";
+}
+
+static bool has_values(const struct event *event)
+{
+	return event->payload && event->payload->size;
+}
+
+/* A name that was demangled in full has its parameters, and so its parentheses, already. */
+static bool has_parameters(struct labels *labels, uint32_t function)
+{
+	return labels->demangling == DEMANGLE_FULL && strchr(label_of(labels, function)->name, ')');
+}
+
+/* With its `exit`, if it made no call. */
+static void write_enter(struct replay *replay, struct buffer *out, const struct event *enter, const struct event *exit)
+{
+	const struct replay_options *options = replay->options;
+
+	begin_line(replay, out, enter, exit);
+	append_function(replay, out, enter->function);
+	if (has_values(enter) || !has_parameters(replay->view->labels, enter->function)) {
+		buffer_u8(out, '(');
+		values_append_text(out, enter);
+		buffer_u8(out, ')');
+	}
+	if (exit && has_values(exit))
+		append_return_value(out, exit);
+	buffer_text(out, exit ? ";" : " {");
+	if (options->shows_sources && !options->no_comment)
+		append_location(replay, out, enter->function);
+	buffer_text(out, exit && !options->no_comment ? remark_on(exit) : "");
+	buffer_u8(out, '\n');
+}
+
+static void write_exit(struct replay *replay, struct buffer *out, const struct event *exit)
+{
+	begin_line(replay, out, exit, exit);
+	buffer_u8(out, '}');
+	if (has_values(exit)) {
+		append_return_value(out, exit);
+		buffer_u8(out, ';');
+	}
+	if (!replay->options->no_comment) {
+		begin_comment(replay, out, COLOUR_GREY, " /* ");
+		append_function(replay, out, exit->function);
+		end_comment(replay, out);
+		buffer_text(out, remark_on(exit));
+	}
+	buffer_u8(out, '\n');
+}
+
+/* With the switch `back`, if this is a switch off the CPU and nothing came between them. */
+static void write_event(struct replay *replay, struct buffer *out, const struct event *event, const struct event *back)
+{
+	bool is_timed = event->kind == EVENT_STALL || (event->kind == EVENT_SWITCH && event->value);
+	const struct sample_frame *top = sample_top(event);
+
+	begin_line(replay, out, event, is_timed ? event : back);
+	begin_comment(replay, out, event->kind == EVENT_GAP ? COLOUR_RED : COLOUR_GREEN, "/* ");
+	if (back)
+		buffer_text(out, switch_span_name(event));
+	else
+		event_append_text(out, replay->view, event);
+	if (top && replay->options->shows_libraries)
+		append_module(replay, out, top->function);
+	end_comment(replay, out);
+	if (top && top->line && !replay->options->no_comment) {
+		const struct source_line *line = catalog_line(replay->view->source->catalog, top->line);
+
+		append_source(replay, out, line->file, line->number);
+	}
+	buffer_u8(out, '\n');
+}
+
+static inline bool ends_call(const struct event *enter, const struct event *next)
+{
+	return next->kind == EVENT_EXIT && next->task == enter->task && !(next->flags & NO_RETURN);
+}
+
+static bool ends_switch(const struct event *event, const struct event *next)
+{
+	return event->kind == EVENT_SWITCH && !(event->flags & SWITCH_BACK) && next->kind == EVENT_SWITCH &&
+	       (next->flags & SWITCH_BACK) && next->task == event->task;
+}
+
+/* Writes one line at most, and returns how many events that took. */
+__attribute__((noinline)) static size_t write_line(struct replay *replay, struct buffer *out, const struct event *event,
+						   const struct event *end)
+{
+	const struct event *next = event + 1 < end && !replay->options->no_merge ? event + 1 : NULL, *closing = NULL;
+
+	if (!event_is_call(event)) {
+		closing = next && ends_switch(event, next) ? next : NULL;
+		write_event(replay, out, event, closing);
+	} else if (event->flags & NO_RETURN) {
+		return 1;
+	} else if (event->kind == EVENT_ENTER) {
+		closing = next && ends_call(event, next) ? next : NULL;
+		write_enter(replay, out, event, closing);
+	} else {
+		write_exit(replay, out, event);
+	}
+	return closing ? 2 : 1;
+}
+
+static size_t format_any(void *replay, const struct event *events, size_t count, struct buffer *out)
+{
+	size_t done = 0;
+
+	while (done < count && out->size < LISTING_TEXT_LIMIT)
+		done += write_line(replay, out, events + done, events + count);
+	return done;
+}
+
+/* The same lines for plain calls in the default layout, which is most of what is ever printed. */
+
+struct quick_writer {
 	const struct view *view;
 	struct buffer *out;
 	bool has_colour;
@@ -31,7 +247,7 @@ struct writer {
 	size_t task_column_size;
 };
 
-static void set_task(struct writer *writer, uint32_t task)
+static void set_task(struct quick_writer *writer, uint32_t task)
 {
 	writer->task = task;
 	writer->task_column_size = (size_t)snprintf(writer->task_column, sizeof(writer->task_column),
@@ -39,10 +255,11 @@ static void set_task(struct writer *writer, uint32_t task)
 						    catalog_task(writer->view->source->catalog, task)->tid);
 }
 
-/* The columns and the indentation, with room for `size` bytes and a few words more. `timed` gives the duration. */
-static inline char *begin_line(struct writer *writer, const struct event *event, const struct event *timed, size_t size)
+/* The columns and the indentation, with room for `size` bytes and a few words more. */
+static inline char *begin_quick_line(struct quick_writer *writer, const struct event *event, const struct event *timed,
+				     size_t size)
 {
-	size_t indent = 2 * (size_t)MIN(event->depth, INDENT_LIMIT);
+	size_t indent = 2 * (size_t)event->depth;
 	char *at = buffer_reserve(writer->out, indent + size + LINE_ROOM);
 
 	if (UNLIKELY(event->task != writer->task))
@@ -50,104 +267,107 @@ static inline char *begin_line(struct writer *writer, const struct event *event,
 	*at++ = ' ';
 	at = timed ? duration_write(at, timed->value, writer->has_colour) : PUT(at, "          ");
 	at = (char *)memcpy(at, writer->task_column, sizeof(writer->task_column)) + writer->task_column_size;
-	at = (char *)memset(at, ' ', indent) + indent;
-	return UNLIKELY(event->depth > INDENT_LIMIT) ? at + sprintf(at, "[%" PRIu32 "] ", event->depth) : at;
+	return (char *)memset(at, ' ', indent) + indent;
 }
 
-static inline void end_line(struct writer *writer, char *at, unsigned exit_flags)
-{
-	if (UNLIKELY(exit_flags & EVENT_UNWOUND))
-		at = PUT(at, " /* unwound */");
-	else if (UNLIKELY(exit_flags & EVENT_ESTIMATED))
-		at = PUT(at, " /* return not seen */");
-	*at++ = '\n';
-	writer->out->size = (size_t)(at - writer->out->bytes);
-}
-
-/* With its `exit`, if it made no call. */
-static inline void write_enter(struct writer *writer, const struct event *enter, const struct event *exit)
+static inline char *write_quick_enter(struct quick_writer *writer, const struct event *enter, const struct event *exit)
 {
 	const struct label *label = label_of(writer->view->labels, enter->function);
-	char *at = mempcpy(begin_line(writer, enter, exit, label->printable_size), label->printable,
+	char *at = mempcpy(begin_quick_line(writer, enter, exit, label->printable_size), label->printable,
 			   label->printable_size);
 
-	end_line(writer, exit ? PUT(at, "();") : PUT(at, "() {"), exit ? exit->flags : 0);
+	return exit ? PUT(at, "();\n") : PUT(at, "() {\n");
 }
 
-static inline void write_exit(struct writer *writer, const struct event *exit)
+static inline char *write_quick_exit(struct quick_writer *writer, const struct event *exit)
 {
 	const struct label *label = label_of(writer->view->labels, exit->function);
-	char *at = begin_line(writer, exit, exit, label->printable_size);
+	char *at = begin_quick_line(writer, exit, exit, label->printable_size);
 
 	at = writer->has_colour ? PUT(at, "}" COLOUR_GREY " /* ") : PUT(at, "} /* ");
 	at = mempcpy(at, label->printable, label->printable_size);
-	end_line(writer, writer->has_colour ? PUT(at, " */" COLOUR_RESET) : PUT(at, " */"), exit->flags);
+	return writer->has_colour ? PUT(at, " */" COLOUR_RESET "\n") : PUT(at, " */\n");
 }
 
-static void describe(struct buffer *out, const struct event *event)
+static inline bool is_plain(const struct event *call)
 {
-	if (event->kind == EVENT_STALL) {
-		buffer_text(out, "tracelace: waited for the recorder");
-	} else if (event->kind == EVENT_STACK && event->value) {
-		buffer_printf(out, "on coroutine %" PRIu64, event->value);
-	} else if (event->kind == EVENT_STACK) {
-		buffer_text(out, "back on the thread's stack");
-	} else if (event->kind == EVENT_GAP) {
-		buffer_printf(out, "gap: %s events lost: ", event->value ? count_text(event->value).text : "some");
-		name_append(out, event->payload->bytes);
-	}
+	return !(call->flags & ~(EVENT_TAIL | EVENT_ROOT)) && !call->payload;
 }
 
-static void write_comment(struct writer *writer, const struct event *event)
+static size_t format_default(void *context, const struct event *events, size_t count, struct buffer *out)
 {
-	const char *colour = event->kind == EVENT_GAP ? COLOUR_RED : COLOUR_GREEN;
-	char *at = begin_line(writer, event, event->kind == EVENT_STALL ? event : NULL, 0);
-
-	writer->out->size = (size_t)(at - writer->out->bytes);
-	buffer_printf(writer->out, "%s/* ", writer->has_colour ? colour : "");
-	describe(writer->out, event);
-	buffer_printf(writer->out, " */%s\n", writer->has_colour ? COLOUR_RESET : "");
-}
-
-static size_t format(const void *context, const struct event *events, size_t count, struct buffer *out)
-{
-	enum { NO_RETURN = EVENT_PAUSED | EVENT_UNFINISHED };
-	const struct view *view = ((const struct replay *)context)->view;
-	struct writer writer = { view, out, view->printer->has_colour, .task = UINT32_MAX };
+	struct replay *replay = context;
+	struct quick_writer writer = { replay->view, out, replay->has_colour, .task = UINT32_MAX };
 	const struct event *event = events, *end = events + count;
 
-	for (; event < end && out->size < LISTING_TEXT_LIMIT; event++) {
-		if (!event_is_call(event)) {
-			write_comment(&writer, event);
-		} else if (event->flags & NO_RETURN) {
-			continue;
-		} else if (event->kind == EVENT_EXIT) {
-			write_exit(&writer, event);
-		} else if (event + 1 < end && event[1].kind == EVENT_EXIT && event[1].task == event->task &&
-			   !(event[1].flags & NO_RETURN)) {
-			write_enter(&writer, event, event + 1);
-			event++;
+	while (event < end && out->size < LISTING_TEXT_LIMIT) {
+		bool is_quick = is_plain(event) && event->depth <= INDENT_LIMIT;
+		char *at;
+
+		if (is_quick && event->kind == EVENT_EXIT) {
+			at = write_quick_exit(&writer, event++);
+		} else if (is_quick && event->kind == EVENT_ENTER &&
+			   (event + 1 == end || !ends_call(event, event + 1))) {
+			at = write_quick_enter(&writer, event++, NULL);
+		} else if (is_quick && event->kind == EVENT_ENTER && is_plain(event + 1)) {
+			at = write_quick_enter(&writer, event, event + 1);
+			event += 2;
 		} else {
-			write_enter(&writer, event, NULL);
+			event += write_line(replay, out, event, end);
+			continue;
 		}
+		out->size = (size_t)(at - out->bytes);
 	}
 	return (size_t)(event - events);
 }
 
-static void collect_unfinished(void *context, const struct event *events, size_t count)
+/* The listing as a whole. */
+
+static size_t sift(void *context, struct event *events, size_t count)
 {
 	struct replay *replay = context;
+	struct event *event = events, *end = events + count;
 
-	for (const struct event *event = events; event < events + count; event++)
-		if (UNLIKELY(event->flags & EVENT_UNFINISHED))
+	while (event < end && LIKELY(event_is_call(event) && !(event->flags & EVENT_UNFINISHED)))
+		event++;
+
+	struct event *kept = event;
+	for (; event < end; event++) {
+		if (event->kind == EVENT_EXIT && (event->flags & EVENT_UNFINISHED))
 			array_push(&replay->unfinished,
 				   (struct open_call){ event->task, event->function, event->depth });
+		if (replay->options->shows_outside_events || !event_is_outside(replay->view->source, event))
+			*kept++ = *event;
+	}
+	return (size_t)(kept - events);
 }
 
-static void print_unfinished(const struct replay *replay, struct buffer *text)
+/* An exec never returns, so the calls that led to one were not cut short by the end of tracing. */
+static void forget_replaced(struct replay *replay)
+{
+	struct catalog *catalog = replay->view->source->catalog;
+	CLEANUP(map_deinit) struct map replaced = { 0 };
+	size_t kept = 0;
+
+	for (uint32_t i = 1; i < catalog->task_count; i++) {
+		const struct task *task = catalog_task(catalog, i);
+
+		if (task->parent && catalog_task(catalog, task->parent)->tid == task->tid)
+			map_put(&replaced, task->parent, true);
+	}
+	array_for_each(call, &replay->unfinished)
+		if (!map_get(&replaced, call->task))
+			replay->unfinished.items[kept++] = *call;
+	replay->unfinished.count = kept;
+}
+
+static void print_unfinished(struct replay *replay, struct buffer *text)
 {
 	const struct view *view = replay->view;
 
+	forget_replaced(replay);
+	if (!replay->unfinished.count)
+		return;
 	buffer_text(text, "\ntracelace stopped tracing with remaining functions\n"
 			  "==================================================\n");
 	array_for_each(call, &replay->unfinished) {
@@ -163,14 +383,45 @@ static void print_unfinished(const struct replay *replay, struct buffer *text)
 	view_print(view, text);
 }
 
-void replay_print(const struct view *view)
+static bool print_titles(const struct replay *replay, struct buffer *text)
 {
-	struct replay replay = { .view = view };
+	fields_append_titles(&replay->fields, text);
+	if (text->size && replay->options->shows_sources)
+		buffer_text(text, replay->has_colour ? COLOUR_GREY " [SOURCE]" COLOUR_RESET : " [SOURCE]");
+	buffer_text(text, text->size ? "\n" : "");
+	return view_print(replay->view, text);
+}
+
+static void print_nested(const struct view *view, const struct replay_options *options)
+{
+	struct replay replay = { .view = view, .options = options, .has_colour = view->printer->has_colour };
 	AUTO_BUFFER(text);
 
-	buffer_text(&text, "# DURATION     TID     FUNCTION\n");
-	if (view_print(view, &text) && listing_print(view, &(struct listing){ collect_unfinished, format, &replay }) &&
-	    replay.unfinished.count)
+	fields_init(&replay.fields, view, &options->fields);
+	view->source->wants_lines |= options->shows_sources;
+
+	bool is_ordered = !replay.fields.are_default || options->has_columns || options->marks_task_change ||
+			  options->shows_sources;
+	bool is_default = !is_ordered && !options->no_comment && !options->no_merge && !options->shows_libraries &&
+			  view->labels->demangling != DEMANGLE_FULL;
+	struct listing listing = {
+		.sift = sift,
+		.format = is_default ? format_default : format_any,
+		.context = &replay,
+		.is_ordered = is_ordered,
+	};
+	if (print_titles(&replay, &text) && listing_print(view, &listing))
 		print_unfinished(&replay, &text);
+	fields_deinit(&replay.fields);
 	array_deinit(&replay.unfinished);
+	map_deinit(&replay.columns);
+	array_deinit(&replay.locations);
+}
+
+void replay_print(const struct view *view, const struct replay_options *options)
+{
+	if (options->is_flat)
+		flat_print(view, options->shows_outside_events);
+	else
+		print_nested(view, options);
 }

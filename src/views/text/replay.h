@@ -1,6 +1,20 @@
 /* Every call, nested, in order of time. */
 #pragma once
 
-#include "views/view.h"
+#include "views/text/fields.h"
 
-void replay_print(const struct view *view);
+enum { COLUMN_OFFSET_DEFAULT = 8, COLUMN_OFFSET_LIMIT = 256 };
+
+/* Zeroed, these are the defaults. */
+struct replay_options {
+	struct field_choice fields;
+	bool is_flat; /* a numbered line an event, in place of all that follows */
+	bool has_columns; /* each thread is indented further than the one before */
+	unsigned column_offset; /* in levels; 0 for the default */
+	bool marks_task_change; /* with an empty line */
+	bool no_comment, no_merge;
+	bool shows_libraries, shows_sources;
+	bool shows_outside_events;
+};
+
+void replay_print(const struct view *view, const struct replay_options *options);

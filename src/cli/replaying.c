@@ -1,0 +1,45 @@
+#include "cli/replaying.h"
+
+static struct error *set_fields(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	return field_choice_parse(field, text);
+}
+
+static struct error *set_column_offset(const struct command_option *option, void *field, const char *text)
+{
+	char *end;
+	unsigned long offset = strtoul(text, &end, 10);
+
+	(void)option;
+	if (*end || offset < 1 || offset > COLUMN_OFFSET_LIMIT)
+		return error_usage("'%s' is not a depth from 1 to %d", text, COLUMN_OFFSET_LIMIT);
+	*(unsigned *)field = (unsigned)offset;
+	return NULL;
+}
+
+#define FIELD(member) offsetof(struct replaying_settings, replay.member)
+
+const struct option_group replaying_options = {
+	"Layout",
+	(const struct command_option[]){
+		{ "output-fields", 'f', "FIELD,...",
+		  "duration, tid, addr, time, delta, elapsed, task, module; +FIELD adds; all, none", set_fields,
+		  FIELD(fields) },
+		{ "flat", 0, NULL, "A numbered line an event, with no nesting", option_set, FIELD(is_flat) },
+		{ "column-view", 0, NULL, "Give each thread a column", option_set, FIELD(has_columns) },
+		{ "column-offset", 0, "DEPTH", "How many levels apart the columns are (default: 8)", set_column_offset,
+		  FIELD(column_offset) },
+		{ "task-newline", 0, NULL, "Leave a line where the thread changes", option_set,
+		  FIELD(marks_task_change) },
+		{ "no-comment", 0, NULL, "Leave out the comments after calls", option_set, FIELD(no_comment) },
+		{ "no-merge", 0, NULL, "Give every entry and exit a line of its own", option_set, FIELD(no_merge) },
+		{ "libname", 0, NULL, "Name the library of each library call", option_set, FIELD(shows_libraries) },
+		{ "srcline", 0, NULL, "Show each function's source file and line", option_set, FIELD(shows_sources) },
+		{ "event-full", 0, NULL, "Show the events outside all calls too", option_set,
+		  FIELD(shows_outside_events) },
+		{ "format", 0, "normal|html", "Text, or a web page", option_choice,
+		  offsetof(struct replaying_settings, format) },
+		{ 0 },
+	},
+};

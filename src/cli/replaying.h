@@ -1,0 +1,13 @@
+/* What `replay` and `live` share. */
+#pragma once
+
+#include "cli/options.h"
+#include "views/text/html.h"
+#include "views/text/replay.h"
+
+struct replaying_settings {
+	struct replay_options replay;
+	enum page_format format;
+};
+
+extern const struct option_group replaying_options;

@@ -1,0 +1,74 @@
+#include "views/text/events.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "views/text/columns.h"
+#include "views/text/values.h"
+
+const char *sample_counter_name(const struct source *source, const struct event *event)
+{
+	uint32_t counter = sample_of(event)->counter;
+
+	return counter < source->summary.counters.count ? source->summary.counters.items[counter].name : "unknown";
+}
+
+static void append_sample(struct buffer *out, const struct view *view, const struct event *event)
+{
+	const struct sample_payload *sample = sample_of(event);
+
+	buffer_text(out, "sample ");
+	name_append(out, sample_counter_name(view->source, event));
+	buffer_text(out, " (");
+	buffer_decimal(out, event->value);
+	buffer_u8(out, ')');
+	for (uint32_t i = sample->count; i--;) {
+		const struct label *label = label_of(view->labels, sample->frames[i].function);
+
+		buffer_text(out, i + 1 == sample->count ? ": " : " > ");
+		buffer_append(out, label->printable, label->printable_size);
+	}
+}
+
+static void append_task_change(struct buffer *out, const struct event *event)
+{
+	buffer_text(out, event_kernel_name(event));
+	if (event->value == TASK_NAMED) {
+		buffer_text(out, " (comm=\"");
+		name_append(out, event->payload->bytes);
+		buffer_text(out, "\")");
+	}
+}
+
+void event_append_text(struct buffer *out, const struct view *view, const struct event *event)
+{
+	switch (event->kind) {
+	case EVENT_SAMPLE:
+		append_sample(out, view, event);
+		break;
+	case EVENT_STACK:
+		if (event->value)
+			buffer_printf(out, "on coroutine %" PRIu64, event->value);
+		else
+			buffer_text(out, "back on the thread's stack");
+		break;
+	case EVENT_STALL:
+		buffer_text(out, "tracelace: waited for the recorder");
+		break;
+	case EVENT_GAP:
+		buffer_printf(out, "gap: %s events lost: ", event->value ? count_text(event->value).text : "some");
+		name_append(out, event->payload->bytes);
+		break;
+	case EVENT_SWITCH:
+		buffer_text(out, event_kernel_name(event));
+		break;
+	case EVENT_TASK:
+		append_task_change(out, event);
+		break;
+	case EVENT_MARKER:
+		values_append_text(out, event);
+		break;
+	default:
+		break;
+	}
+}

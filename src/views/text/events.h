@@ -1,0 +1,34 @@
+/* Words for the events that are not calls, which every listing shares. Any thread may call these. */
+#pragma once
+
+#include "views/view.h"
+
+/* `linux:sched-in`, `watch:var (total=42)`, `sample cycles (1000): main > work`. It is safe for a terminal. */
+void event_append_text(struct buffer *out, const struct view *view, const struct event *event);
+
+/* What a switch off the CPU and the switch back are called together. */
+static inline const char *switch_span_name(const struct event *event)
+{
+	return event->flags & SWITCH_PREEMPTED ? "linux:schedule (pre-empted)" : "linux:schedule";
+}
+
+static inline const struct sample_payload *sample_of(const struct event *event)
+{
+	return (const struct sample_payload *)(const void *)event->payload->bytes;
+}
+
+/* The innermost frame, or NULL for an event that has none. */
+static inline const struct sample_frame *sample_top(const struct event *event)
+{
+	return event->kind == EVENT_SAMPLE && sample_of(event)->count ? sample_of(event)->frames : NULL;
+}
+
+/* The name of the event that was sampled. */
+const char *sample_counter_name(const struct source *source, const struct event *event);
+
+/* Whether only --event-full shows it: in a recording of calls, it lies outside them all. A gap is always shown. */
+static inline bool event_is_outside(const struct source *source, const struct event *event)
+{
+	return (event->kind == EVENT_SWITCH || event->kind == EVENT_TASK || event->kind == EVENT_MARKER) &&
+	       !event->depth && !source->summary.samples;
+}

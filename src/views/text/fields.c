@@ -1,0 +1,211 @@
+#include "views/text/fields.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "views/text/columns.h"
+#include "views/text/events.h"
+
+enum { DEFAULT_FIELDS = 1 << FIELD_DURATION | 1 << FIELD_TID, ALL_FIELDS = (1 << FIELDS) - 1 };
+
+struct line {
+	struct fields *fields;
+	struct catalog *catalog;
+	const struct event *event, *timed;
+	struct buffer *out;
+};
+
+/* Right-aligned, and cut between characters if it is too long. */
+static void append_name(struct buffer *out, const char *name, size_t width)
+{
+	AUTO_BUFFER(text);
+	size_t size = 0, characters = 0;
+
+	name_append(&text, name);
+	for (; size < text.size; size++) {
+		bool starts_character = (text.bytes[size] & 0xc0) != 0x80;
+
+		if (starts_character && characters == width)
+			break;
+		characters += starts_character;
+	}
+	buffer_fill(out, ' ', width - characters);
+	buffer_append(out, text.bytes, size);
+}
+
+static bool append_span(const struct line *line, uint64_t nanoseconds)
+{
+	duration_append(line->out, nanoseconds, line->fields->view->printer->has_colour);
+	return true;
+}
+
+/* Each of these returns false to leave its column blank. */
+static bool write_duration(const struct line *line, size_t width)
+{
+	(void)width;
+	return line->timed && append_span(line, line->timed->value);
+}
+
+static bool write_tid(const struct line *line, size_t width)
+{
+	buffer_u8(line->out, '[');
+	decimal_append(line->out, (uint32_t)catalog_task(line->catalog, line->event->task)->tid, width - 2, ' ');
+	buffer_u8(line->out, ']');
+	return true;
+}
+
+static bool write_address(const struct line *line, size_t width)
+{
+	const struct sample_frame *frame = sample_top(line->event);
+
+	if (!frame && !event_is_call(line->event))
+		return false;
+	buffer_printf(line->out, "%*" PRIx64, (int)width,
+		      frame ? frame->address : catalog_function(line->catalog, line->event->function)->address);
+	return true;
+}
+
+static bool write_time(const struct line *line, size_t width)
+{
+	timestamp_append(line->out, line->event->time, width);
+	return true;
+}
+
+static bool write_delta(const struct line *line, size_t width)
+{
+	uint32_t tid = (uint32_t)catalog_task(line->catalog, line->event->task)->tid;
+	uint64_t last = map_get(&line->fields->last_times, tid), now = line->event->time;
+
+	(void)width;
+	map_put(&line->fields->last_times, tid, now);
+	return last && now > last && append_span(line, now - last);
+}
+
+static bool write_elapsed(const struct line *line, size_t width)
+{
+	(void)width;
+	return append_span(line, line->event->time - MIN(line->event->time, line->fields->first_time));
+}
+
+static bool write_task(const struct line *line, size_t width)
+{
+	const struct event *event = line->event;
+
+	array_extend(&line->fields->renamed, event->task + 1);
+
+	char *name = line->fields->renamed.items[event->task].name;
+	if (event->kind == EVENT_TASK && event->value == TASK_NAMED)
+		snprintf(name, TASK_NAME_SIZE, "%s", event->payload->bytes);
+	append_name(line->out, *name ? name : catalog_task(line->catalog, event->task)->name, width);
+	return true;
+}
+
+static bool write_module(const struct line *line, size_t width)
+{
+	const struct event *event = line->event;
+	const struct sample_frame *frame = sample_top(event);
+
+	if (frame || event_is_call(event))
+		append_name(line->out, catalog_module_name_of(line->catalog, frame ? frame->function : event->function),
+			    width);
+	else if (event->kind == EVENT_SWITCH)
+		append_name(line->out, "[event]", width);
+	else
+		return false;
+	return true;
+}
+
+/* A column is as wide as its title. */
+static const struct column {
+	const char *name, *title;
+	bool (*write)(const struct line *line, size_t width);
+} columns[FIELDS] = {
+	[FIELD_DURATION] = { "duration", " DURATION ", write_duration },
+	[FIELD_TID] = { "tid", "   TID  ", write_tid },
+	[FIELD_ADDRESS] = { "addr", "   ADDRESS  ", write_address },
+	[FIELD_TIME] = { "time", "     TIMESTAMP    ", write_time },
+	[FIELD_DELTA] = { "delta", " TIMEDELTA", write_delta },
+	[FIELD_ELAPSED] = { "elapsed", "  ELAPSED ", write_elapsed },
+	[FIELD_TASK] = { "task", "      TASK NAME", write_task },
+	[FIELD_MODULE] = { "module", "     MODULE NAME", write_module },
+};
+
+static struct error *add_field(struct field_choice *choice, const char *name)
+{
+	AUTO_BUFFER(names);
+
+	for (unsigned field = 0; field < FIELDS; field++) {
+		if (text_equal(columns[field].name, name)) {
+			choice->named |= 1U << field;
+			return NULL;
+		}
+		buffer_printf(&names, "%s, ", columns[field].name);
+	}
+	return error_usage("'%s' is not a field; there are %sor `all` or `none` alone", name,
+			   buffer_terminated(&names));
+}
+
+struct error *field_choice_parse(struct field_choice *choice, const char *text)
+{
+	AUTO_FREE char *copy = string_copy(text + (*text == '+'));
+
+	choice->replaces_default = *text != '+';
+	choice->named = text_equal(text, "all") ? ALL_FIELDS : 0;
+	if (choice->named || text_equal(text, "none"))
+		return NULL;
+	for (char *rest = copy; rest;)
+		TRY(add_field(choice, strsep(&rest, ",")));
+	return NULL;
+}
+
+void fields_init(struct fields *fields, const struct view *view, const struct field_choice *choice)
+{
+	unsigned wanted = choice->named | (choice->replaces_default ? 0 : DEFAULT_FIELDS | choice->of_range);
+	/* With no -f at all, a range's field leads. */
+	unsigned leading = choice->named || choice->replaces_default ? 0 : choice->of_range;
+
+	*fields = (struct fields){ .view = view, .are_default = wanted == DEFAULT_FIELDS, .first_time = UINT64_MAX };
+	if (leading)
+		fields->order[fields->count++] = (uint8_t)__builtin_ctz(leading);
+	for (unsigned field = 0; field < FIELDS; field++)
+		if (wanted & ~leading & 1U << field)
+			fields->order[fields->count++] = (uint8_t)field;
+	array_for_each(segment, &view->source->segments)
+		fields->first_time = MIN(fields->first_time, segment->begin);
+}
+
+void fields_deinit(struct fields *fields)
+{
+	map_deinit(&fields->last_times);
+	array_deinit(&fields->renamed);
+}
+
+void fields_append_titles(const struct fields *fields, struct buffer *out)
+{
+	for (unsigned i = 0; i < fields->count; i++)
+		buffer_printf(out, "%c%s", i ? ' ' : '#', columns[fields->order[i]].title);
+	buffer_text(out, fields->count ? "   FUNCTION" : "");
+}
+
+void fields_append(struct fields *fields, struct buffer *out, const struct event *event, const struct event *timed)
+{
+	const struct line line = { fields, fields->view->source->catalog, event, timed, out };
+
+	for (unsigned i = 0; i < fields->count; i++) {
+		const struct column *column = &columns[fields->order[i]];
+		size_t width = strlen(column->title);
+
+		buffer_u8(out, ' ');
+		if (!column->write(&line, width))
+			buffer_fill(out, ' ', width);
+	}
+	buffer_text(out, fields->count ? " | " : "");
+}
+
+void fields_append_blank(const struct fields *fields, struct buffer *out)
+{
+	for (unsigned i = 0; i < fields->count; i++)
+		buffer_fill(out, ' ', 1 + strlen(columns[fields->order[i]].title));
+	buffer_text(out, fields->count ? " | " : "");
+}
