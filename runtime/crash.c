@@ -2,6 +2,7 @@
 
 #include "freestanding.h"
 #include "log.h"
+#include "session.h"
 
 enum {
 	FAULTS = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGILL | 1 << SIGFPE | 1 << SIGABRT | 1 << SIGTRAP,
@@ -57,6 +58,16 @@ void crash_start(void)
 			cover_default(signal);
 }
 
+void crash_stop(void)
+{
+	for (int signal = 1; signal < FAULT_LIMIT && !connection.is_withdrawn; signal++) {
+		struct kernel_action current = { 0 };
+
+		if (is_fault(signal) && set_action(signal, NULL, &current) == 0 && current.handler == note_crash)
+			set_action(signal, &hidden_defaults[signal], NULL);
+	}
+}
+
 int crash_sigaction(int signal, const struct sigaction *action, struct sigaction *old,
 		    int (*original)(int, const struct sigaction *, struct sigaction *))
 {
@@ -72,7 +83,7 @@ int crash_sigaction(int signal, const struct sigaction *action, struct sigaction
 		old->sa_restorer = hidden->restorer;
 		memcpy(&old->sa_mask, &hidden->mask, sizeof(hidden->mask));
 	}
-	if (action)
+	if (action && !connection.is_withdrawn)
 		cover_default(signal);
 	return 0;
 }

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 void crash_start(void);
+void crash_stop(void);
 
 int crash_sigaction(int signal, const struct sigaction *action, struct sigaction *old,
 		    int (*original)(int, const struct sigaction *, struct sigaction *));

@@ -1,6 +1,7 @@
 #include "exec.h"
 
 #include <elf.h>
+#include <errno.h>
 #include <fcntl.h>
 #include <link.h>
 #include <sys/shm.h>
@@ -24,17 +25,21 @@ static size_t count_strings(string_list list)
 	return count;
 }
 
-const char *exec_take_ticket(char **environment)
+bool exec_take_ticket(char **environment, char ticket[TICKET_SIZE])
 {
 	size_t count = count_strings(environment);
-	const char *ticket = count >= 2 ? text_after(environment[count - 1], WIRE_VARIABLE) : NULL;
+	const char *value = count >= 2 ? text_after(environment[count - 1], WIRE_VARIABLE) : NULL;
 
-	if (!ticket || !text_after(environment[count - 2], WIRE_PRELOAD))
-		return NULL;
+	if (!value || strlen(value) >= TICKET_SIZE || !text_after(environment[count - 2], WIRE_PRELOAD))
+		return false;
+	memcpy(ticket, value, strlen(value) + 1);
+	/* /proc/self/environ shows the strings themselves. */
+	for (size_t i = count - 2; i < count; i++)
+		memset(environment[i], 0, strlen(environment[i]));
 	/* Some programs find the auxiliary vector behind the environment. The two freed words become an entry of it. */
 	environment[count - 2] = NULL;
 	environment[count - 1] = (char *)AT_IGNORE;
-	return ticket;
+	return true;
 }
 
 static bool names_loader(long file, const ElfW(Ehdr) * header)
@@ -85,6 +90,9 @@ static bool would_load_runtime(int folder, const char *path)
 		long file = SYSCALL(SYS_openat, folder, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
 		long readable = file >= 0 || !path || *path ? file : folder;
 
+		/* The exec may free a descriptor, and most programs do load it. */
+		if (file == -EMFILE)
+			return true;
 		memset(&start, 0, sizeof(start));
 		SYSCALL(SYS_pread64, readable, &start, sizeof(start) - 1, 0);
 		bool suits = memcmp(&start, &__ehdr_start, EI_DATA + 1) == 0 &&
@@ -105,7 +113,8 @@ static bool session_is_reachable(void)
 {
 	struct shmid_ds status;
 
-	return session_is_open() && SYSCALL(SYS_access, connection.shared->runtime_path, R_OK) == 0 &&
+	return session_is_open() && !connection.ends_at_exec &&
+	       SYSCALL(SYS_access, connection.shared->runtime_path, R_OK) == 0 &&
 	       SYSCALL(SYS_shmctl, connection.segment, IPC_STAT, &status) == 0;
 }
 
@@ -116,13 +125,14 @@ struct passage {
 	const char *preload; /* the program's own list, or "" */
 	void *pages;
 	unsigned exec_slot;
+	bool is_counted; /* as one that was not followed */
 };
 
 /* Returns how many words of stack enter_passage() needs, at least one. */
 static size_t plan_passage(struct passage *passage, int folder, const char *path, string_list environment)
 {
 	*passage = (struct passage){ .environment = environment, .preload = "", .exec_slot = WIRE_EXEC_SLOTS };
-	if (!would_load_runtime(folder, path) || !session_is_reachable())
+	if (!session_is_reachable() || !would_load_runtime(folder, path))
 		return 1;
 	passage->count = count_strings(environment);
 	for (size_t i = 0; i < passage->count; i++) {
@@ -159,8 +169,12 @@ static string_list enter_passage(struct passage *passage, char **list)
 {
 	if (passage->size > LARGEST_ON_STACK)
 		list = passage->pages = pages_map(0, passage->size);
-	if (!passage->size || !list)
+	if (!passage->size || !list) {
+		passage->is_counted = session_is_open();
+		if (passage->is_counted)
+			connection.shared->execs_not_followed++;
 		return passage->environment;
+	}
 
 	size_t count = passage->count;
 	char *text = (char *)(list + count + 3);
@@ -182,6 +196,8 @@ static int leave_passage(const struct passage *passage, int result)
 {
 	if (passage->exec_slot < WIRE_EXEC_SLOTS)
 		connection.shared->execs[passage->exec_slot] = 0;
+	if (passage->is_counted)
+		connection.shared->execs_not_followed--;
 	if (passage->pages)
 		pages_unmap(passage->pages, passage->size);
 	return result;

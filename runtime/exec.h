@@ -4,8 +4,10 @@
  */
 #pragma once
 
-/* Removes them, and returns the value of WIRE_VARIABLE; or NULL if they are not there. */
-const char *exec_take_ticket(char **environment);
+#include "session.h"
+
+/* Removes them, and copies the value of WIRE_VARIABLE. False if they are not there. */
+bool exec_take_ticket(char **environment, char ticket[TICKET_SIZE]);
 
 typedef char *const *string_list;
 

@@ -28,6 +28,7 @@ struct log_thread {
 	enum sharing sharing;
 	struct chain chain;
 	struct chain *guest; /* of the vfork child that runs in this thread's place */
+	uintptr_t vfork_slot;
 	uint32_t forks;
 	bool has_sequences;
 };
@@ -57,6 +58,12 @@ bool log_start(uintptr_t stack_top)
 {
 	thread_start(stack_top);
 	return SYSCALL(SYS_madvise, &log_process, sizeof(log_process), MADV_WIPEONFORK) == 0;
+}
+
+void log_stop(void)
+{
+	connection.is_withdrawn = true;
+	log_process.inline_epoch = 0;
 }
 
 static uint32_t process_serial(void)
@@ -106,7 +113,7 @@ static void release_ended_guests(void)
 }
 
 /* The caller's chain, which has no block if the recorder has not met it; or NULL if there is no room for one. */
-static struct chain *own_chain(void)
+static struct chain *own_chain(uintptr_t slot)
 {
 	struct log_thread *thread = &log_thread;
 
@@ -114,13 +121,18 @@ static struct chain *own_chain(void)
 		thread->chain.block = NULL;
 		thread->sharing = NOT_SHARED;
 	}
-	if (thread->sharing == NOT_SHARED)
+	if (!thread->chain.block)
 		return &thread->chain;
 
 	int32_t tid = (int32_t)SYSCALL(SYS_gettid);
-	if (tid != thread->chain.tid)
+	if (tid != thread->chain.tid) {
+		/* It may have been started by a system call that libc had no part in. */
+		thread->sharing = thread->sharing ?: SHARED_FOR_GOOD;
+		thread->epoch = NO_EPOCH;
 		return guest_chain(tid);
-	if (thread->sharing == SHARED_UNTIL_EXEC) {
+	}
+	/* A signal handler can run here before vfork() has even begun, but only below it. */
+	if (thread->sharing == SHARED_UNTIL_EXEC && (thread->guest || slot >= thread->vfork_slot)) {
 		if (thread->guest)
 			thread->guest->tid = 0;
 		thread->sharing = NOT_SHARED;
@@ -218,7 +230,7 @@ enum attempt { WRITTEN, DROPPED, MUST_WAIT };
 
 static enum attempt write_with_signals_blocked(uint32_t tag, uintptr_t slot, const void *payload, size_t size)
 {
-	struct chain *chain = own_chain();
+	struct chain *chain = own_chain(slot);
 
 	if (chain && make_room(chain, size)) {
 		write_slots(chain->block, tag, slot, payload, size);
@@ -288,7 +300,7 @@ uint32_t log_request(enum wire_note note)
 {
 	write_slowly(note_tag(note, 0), 0, NULL, 0);
 
-	struct chain *chain = session_is_open() ? own_chain() : NULL;
+	struct chain *chain = session_is_open() ? own_chain(0) : NULL;
 	while (chain && chain->block && session_is_open()) {
 		uint32_t reply = atomic_exchange(&chain->block->reply, 0);
 
@@ -304,13 +316,16 @@ void log_before_fork(void)
 	log_pair(NOTE_FORK, ++log_thread.forks, 0);
 }
 
-void log_before_sharing(bool until_exec)
+void log_before_sharing(bool until_exec, uintptr_t slot)
 {
+	if (!session_is_open())
+		return;
 	log_before_fork();
 	release_ended_guests();
 	if (log_thread.sharing == NOT_SHARED)
 		log_thread.guest = NULL;
 	if (log_thread.sharing != SHARED_FOR_GOOD)
 		log_thread.sharing = until_exec ? SHARED_UNTIL_EXEC : SHARED_FOR_GOOD;
+	log_thread.vfork_slot = slot;
 	log_thread.epoch = NO_EPOCH;
 }

@@ -9,6 +9,9 @@
 /* `stack_top` is any address above the first thread's frames. False if this kernel lacks what the log needs. */
 bool log_start(uintptr_t stack_top);
 
+/* From now on, no thread of this process or of its children logs, reads the clock or makes a system call for us. */
+void log_stop(void);
+
 /* Whether this thread has logged anything. */
 bool log_is_begun(void);
 
@@ -23,5 +26,5 @@ uint32_t log_request(enum wire_note note);
 
 /* The thread is about to start a process that begins with its open calls. */
 void log_before_fork(void);
-/* The thread is about to start one that shares its memory and its thread-local variables. */
-void log_before_sharing(bool until_exec);
+/* The thread is about to start one that shares its memory and its thread-local variables, by the call at `slot`. */
+void log_before_sharing(bool until_exec, uintptr_t slot);

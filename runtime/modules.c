@@ -154,6 +154,9 @@ void modules_update(void)
 		if (space->debug.r_state != RT_CONSISTENT)
 			return;
 
+	if (connection.is_withdrawn)
+		return;
+
 	struct signal_state signals = signals_block();
 	if (take_stock() && session_is_open())
 		hook_new_modules();
@@ -202,7 +205,7 @@ const struct module *modules_find_area(uintptr_t address)
 	return NULL;
 }
 
-uint32_t module_origin_of(const struct module *module, uintptr_t address)
+const struct wire_origin *module_origin_of(const struct module *module, uintptr_t address)
 {
 	const struct wire_origin *origins = (const void *)(module->area + module->plan.origin_offset);
 	uint32_t low = 0, high = module->plan.origin_count;
@@ -215,7 +218,7 @@ uint32_t module_origin_of(const struct module *module, uintptr_t address)
 		else
 			high = middle;
 	}
-	return low ? origins[low - 1].original : ORIGIN_NONE;
+	return low ? &origins[low - 1] : NULL;
 }
 
 void modules_hide_runtime_from_sanitizer(void)

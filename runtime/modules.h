@@ -19,8 +19,8 @@ void modules_update(void);
 bool modules_hold_plain_code_at(uintptr_t address);
 /* The module whose thunks `address` is in, or NULL. */
 const struct module *modules_find_area(uintptr_t address);
-/* What a struct wire_origin says of an address in the module's area. */
-uint32_t module_origin_of(const struct module *module, uintptr_t address);
+/* The origin that covers an address in the module's area, or NULL. */
+const struct wire_origin *module_origin_of(const struct module *module, uintptr_t address);
 
 /* gcc's AddressSanitizer refuses to start unless it is the first library, not counting those named "linux-...". */
 void modules_hide_runtime_from_sanitizer(void);

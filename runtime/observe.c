@@ -2,13 +2,37 @@
 
 #include <sched.h>
 
+#include "exec.h"
+#include "freestanding.h"
 #include "log.h"
 #include "modules.h"
+#include "sandbox.h"
 
-static void before_clone(uintptr_t flags)
+static void before_clone(uintptr_t flags, const uintptr_t *slot)
 {
 	if ((flags & CLONE_VM) && !(flags & CLONE_SETTLS))
-		log_before_sharing(flags & CLONE_VFORK);
+		log_before_sharing(flags & CLONE_VFORK, (uintptr_t)slot);
+}
+
+static int bare_execve(const char *path, string_list arguments, string_list environment)
+{
+	return (int)SYSCALL(SYS_execve, path, arguments, environment);
+}
+
+/* An exec is tried with our variables first. If that fails, so will the program's own, which then sets errno. */
+static void before_syscall(int number, const uintptr_t *arguments, const uintptr_t *slot)
+{
+	if (number == SYS_clone && (arguments[0] & CLONE_VM))
+		before_clone(arguments[0], slot);
+	else if (number == SYS_clone || number == SYS_fork)
+		log_before_fork();
+	else if (number == SYS_execve)
+		exec_execve((const char *)arguments[0], (string_list)arguments[1], (string_list)arguments[2],
+			    bare_execve);
+	else if (number == SYS_prctl)
+		sandbox_before_prctl(arguments);
+	else if (number == SYS_seccomp)
+		sandbox_before_seccomp(arguments);
 }
 
 static void before_makecontext(const ucontext_t *context)
@@ -33,10 +57,16 @@ void observe(enum wire_observation what, const uintptr_t *slot, const struct mac
 		log_before_fork();
 		break;
 	case OBSERVE_VFORK:
-		log_before_sharing(true);
+		log_before_sharing(true, (uintptr_t)slot);
 		break;
 	case OBSERVE_CLONE:
-		before_clone(arguments->at[2]);
+		before_clone(arguments->at[2], slot);
+		break;
+	case OBSERVE_PRCTL:
+		sandbox_before_prctl(arguments->at);
+		break;
+	case OBSERVE_SYSCALL:
+		before_syscall((int)arguments->at[0], arguments->at + 1, slot);
 		break;
 	case OBSERVE_MAKECONTEXT:
 		before_makecontext((const ucontext_t *)arguments->at[0]);

@@ -60,13 +60,13 @@ bool session_join(const char *ticket, uintptr_t vdso)
 		shared->execs[exec_slot] = 0;
 	if (vdso && shared->vdso_clock_offset)
 		vdso_clock_gettime = (int (*)(int, struct timespec *))(vdso + shared->vdso_clock_offset);
-	connection = (struct connection){ shared, segment, read_field(&ticket) };
+	connection = (struct connection){ shared, segment, .in_other_namespace = read_field(&ticket) };
 	return session_is_open();
 }
 
 bool session_is_open(void)
 {
-	uint32_t holder = connection.shared ? connection.shared->holder : 0;
+	uint32_t holder = connection.shared && !connection.is_withdrawn ? connection.shared->holder : 0;
 
 	return holder && !(holder & WIRE_OWNER_DIED);
 }

@@ -7,6 +7,8 @@ struct connection {
 	struct wire_session *shared; /* NULL if the process is not traced */
 	int segment;
 	bool in_other_namespace; /* of process IDs, than the recorder's */
+	bool is_withdrawn; /* it may make no more system calls of its own */
+	bool ends_at_exec; /* the next program would be forbidden to join */
 };
 
 extern struct connection connection;

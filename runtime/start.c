@@ -19,10 +19,11 @@ static uintptr_t find_vdso(char **environment)
 
 __attribute__((constructor)) static void start(int count, char **arguments, char **environment)
 {
-	const char *ticket = exec_take_ticket(environment);
+	char ticket[TICKET_SIZE];
 
 	(void)count;
-	if (!ticket || !session_join(ticket, find_vdso(environment)) || !log_start((uintptr_t)arguments))
+	if (!exec_take_ticket(environment, ticket) || !session_join(ticket, find_vdso(environment)) ||
+	    !log_start((uintptr_t)arguments))
 		return;
 	modules_update();
 	modules_hide_runtime_from_sanitizer();

@@ -4,6 +4,7 @@
 
 #include "freestanding.h"
 #include "modules.h"
+#include "session.h"
 
 enum { STUB_LIMIT = STUB_DISTANCE / STUB_SIZE, FIRST_TABLE_SIZE = 1024 };
 
@@ -118,7 +119,7 @@ uintptr_t stub_create(uintptr_t return_address)
 	bool watched = modules_hold_plain_code_at(return_address);
 
 	/* JIT code has no end of addresses, so it gets no more than half of the records. */
-	if (last_stub >= (watched ? STUB_LIMIT : STUB_LIMIT / 2))
+	if (last_stub >= (watched ? STUB_LIMIT : STUB_LIMIT / 2) || connection.is_withdrawn)
 		return 0;
 
 	struct signal_state signals = signals_block();

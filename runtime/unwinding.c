@@ -1,6 +1,6 @@
 #include "unwinding.h"
 
-#include "machine.h"
+#include "freestanding.h"
 #include "modules.h"
 
 /* The linker defines these around the runtime's code and data, the stubs among them. */
@@ -16,13 +16,13 @@ struct walk {
  * An unwinder uses a table at once, so one is made for just the address that it asks about. There are two, for a
  * signal handler that unwinds while its thread does.
  */
-static void *make_table(uintptr_t address, uintptr_t original)
+static void *make_table(uintptr_t address, uintptr_t original, unsigned pushed)
 {
 	static __thread struct machine_unwind_table tables[2];
 	static __thread unsigned turn;
 	struct machine_unwind_table *table = &tables[++turn % 2];
 
-	machine_write_unwind_table(table, address, original);
+	machine_write_unwind_table(table, address, original, pushed);
 	return table;
 }
 
@@ -32,12 +32,14 @@ int unwinding_find_object(void *address, struct found_object *found, int (*origi
 		return 0;
 
 	const struct module *module = modules_find_area((uintptr_t)address);
-	uint32_t origin = module ? module_origin_of(module, (uintptr_t)address) : ORIGIN_NONE;
-	if (origin == ORIGIN_NONE || original((void *)module->low, found) != 0)
+	const struct wire_origin *origin = module ? module_origin_of(module, (uintptr_t)address) : NULL;
+	if (!origin || origin->original == ORIGIN_NONE || original((void *)module->low, found) != 0)
 		return -1;
 	found->map_start = module->area;
 	found->map_end = module->area + module->plan.area_size;
-	found->unwind_table = make_table((uintptr_t)address, origin == ORIGIN_ENTRY ? 0 : module->low + origin);
+	found->unwind_table = make_table((uintptr_t)address,
+					 origin->original == ORIGIN_ENTRY ? 0 : module->low + origin->original,
+					 origin->pushed);
 	return 0;
 }
 

@@ -150,6 +150,7 @@ static void finish_unit(struct code_map *map, struct unit *unit, uint64_t limit)
 
 static void cut_into_units(struct code_map *map)
 {
+	enum { SECTION_ALIGNMENT = 16 };
 	code_ranges ranges = { 0 };
 	uint64_t done = 0;
 
@@ -159,6 +160,11 @@ static void cut_into_units(struct code_map *map)
 
 		if (range->low < done)
 			continue;
+		if (first && range->low - done < SECTION_ALIGNMENT && elf_file_segment_at(map->file, done) &&
+		    array_last(&map->units)->address + array_last(&map->units)->room == done) {
+			array_last(&map->units)->slack = (uint8_t)(range->low - done);
+			array_last(&map->units)->room += (uint32_t)(range->low - done);
+		}
 		done = range->high;
 		if (range->is_plt) {
 			struct unit *unit = add_unit(map, range->low, range->high - range->low, "[plt]");

@@ -17,13 +17,15 @@ struct unit {
 	bool has_symbol;
 	bool is_fragment; /* not entered by a call: a cold part, the PLT, a thread's first instructions */
 	bool is_plt;
+	uint8_t slack; /* the last bytes of `room`, which lie between two sections */
 
 	/* Found by the survey. */
 	bool is_surveyed;
 	bool is_irregular; /* not all of it is instructions */
 	bool has_computed_jump;
 	bool pops_return; /* takes its return address off the stack, and may expect data there */
-	bool switches_stacks;
+	bool switches_stacks, has_variable_frame, uses_red_zone;
+	atomic_bool is_switch_case; /* another unit's jump table leads to its first byte */
 	uint8_t returns_read; /* 1 if it reads its own return address, 2 if its caller's too, ... */
 	uint32_t frame_size;
 

@@ -170,20 +170,28 @@ static void choose_entry_thunk(struct draft *draft, struct unit *unit)
 			   (struct hook){ .address = unit->address, .unit = unit, .thunk = thunk });
 }
 
+/* The second return of setjmp() is where the calls that longjmp() left are seen to have ended. */
+static bool import_return_is_unseen(const struct draft *draft, const struct import *import)
+{
+	const struct thunk *thunk = thunk_of_import(draft, import);
+
+	return thunk->logs == LOG_UNWATCHED_CALL || (!thunk->logs && (import->known->traits & KNOWN_RETURNS_TWICE));
+}
+
 static bool return_is_unseen(const struct draft *draft, const struct reference *reference)
 {
 	const struct import *import = survey_import_of(draft->survey, reference);
 	const struct unit *callee = import ? NULL : survey_callee_of(draft->survey, reference);
 
 	if (import)
-		return thunk_of_import(draft, import)->logs == LOG_UNWATCHED_CALL;
+		return import_return_is_unseen(draft, import);
 	return callee && draft->exit_is_unseen[callee - draft->map->units.items];
 }
 
 static bool any_return_is_unseen(const struct draft *draft)
 {
-	for (size_t i = 0; i < draft->map->imports.count; i++)
-		if (draft->rewrite.import_thunks[i].logs == LOG_UNWATCHED_CALL)
+	array_for_each(import, &draft->map->imports)
+		if (import_return_is_unseen(draft, import))
 			return true;
 	return memchr(draft->exit_is_unseen, true, draft->map->units.count);
 }

@@ -32,8 +32,10 @@ static const struct known_function functions[] = {
 	{ "__libc_csu_init", .traits = KNOWN_PLUMBING },
 	{ "__libc_start_call_main", .traits = KNOWN_PLUMBING },
 	{ "__libc_start_main", .traits = KNOWN_PLUMBING },
+	{ "__longjmp_chk", .traits = KNOWN_JUMPS },
 	{ "__morestack", .traits = KNOWN_PLUMBING },
 	{ "__restore_rt", .traits = KNOWN_PLUMBING },
+	{ "__sigsetjmp", .traits = KNOWN_RETURNS_TWICE },
 	{ "__start_context", .traits = KNOWN_PLUMBING },
 	{ "__tls_get_addr", .traits = KNOWN_PLUMBING },
 	{ "_dl_debug_state", .service = OBSERVE(OBSERVE_LOADER) },
@@ -41,7 +43,9 @@ static const struct known_function functions[] = {
 	{ "_dl_relocate_static_pie", .traits = KNOWN_PLUMBING },
 	{ "_fini", .traits = KNOWN_PLUMBING },
 	{ "_init", .traits = KNOWN_PLUMBING },
+	{ "_longjmp", .traits = KNOWN_JUMPS },
 	{ "_mcount", .traits = KNOWN_PLUMBING | KNOWN_PROFILING_HOOK },
+	{ "_setjmp", .traits = KNOWN_RETURNS_TWICE },
 	{ "_start", .traits = KNOWN_PLUMBING },
 	{ "clone", .service = OBSERVE(OBSERVE_CLONE) },
 	{ "deregister_tm_clones", .traits = KNOWN_PLUMBING },
@@ -55,15 +59,21 @@ static const struct known_function functions[] = {
 	{ "fexecve", .service = STAND_IN(ROUTINE_FEXECVE, 3) },
 	{ "fork", .service = OBSERVE(OBSERVE_FORK) },
 	{ "frame_dummy", .traits = KNOWN_PLUMBING },
+	{ "getcontext", .traits = KNOWN_READS_RETURN },
 	{ "jump_fcontext", .traits = KNOWN_SWITCHES_STACKS },
+	{ "longjmp", .traits = KNOWN_JUMPS },
 	{ "makecontext", .service = OBSERVE(OBSERVE_MAKECONTEXT) },
 	{ "mcount", .traits = KNOWN_PLUMBING | KNOWN_PROFILING_HOOK },
 	{ "ontop_fcontext", .traits = KNOWN_SWITCHES_STACKS },
+	{ "prctl", .service = OBSERVE(OBSERVE_PRCTL) },
 	{ "register_tm_clones", .traits = KNOWN_PLUMBING },
 	{ "setcontext", .traits = KNOWN_SWITCHES_STACKS },
+	{ "setjmp", .traits = KNOWN_RETURNS_TWICE },
 	{ "sigaction", .service = STAND_IN(ROUTINE_SIGACTION, 3) },
 	{ "sigaltstack", .service = STAND_IN(ROUTINE_SIGALTSTACK, 2) },
+	{ "siglongjmp", .traits = KNOWN_JUMPS },
 	{ "swapcontext", .traits = KNOWN_SWITCHES_STACKS },
+	{ "syscall", .service = OBSERVE(OBSERVE_SYSCALL) },
 	{ "unw_backtrace", .traits = KNOWN_READS_RETURN },
 	{ "vfork", .service = OBSERVE(OBSERVE_VFORK) },
 };
@@ -91,6 +101,8 @@ const char *known_managed_code(const char *name)
 {
 	if (text_starts_with(name, "Builtins_") || text_starts_with(name, "v8_Default_embedded_blob"))
 		return "V8 walks the frames of its built-in code";
+	if (text_starts_with(name, "SafeFetch") || text_starts_with(name, "_SafeFetch"))
+		return "HotSpot expects its first instruction to fault where it is";
 	if (text_starts_with(name, "caml") && name[4] >= 'A' && name[4] <= 'Z')
 		return "OCaml's collector walks its frames";
 	if (text_starts_with(name, "caml_apply") || text_starts_with(name, "caml_curry") ||

@@ -13,6 +13,8 @@ enum known_trait {
 	KNOWN_KEEPS_STACK = 8, /* loads the stack pointer, but only to unwind */
 	KNOWN_PROFILING_HOOK = 16, /* what -pg calls */
 	KNOWN_INSTRUMENT_HOOK = 32, /* what -finstrument-functions calls */
+	KNOWN_JUMPS = 64, /* goes on elsewhere, and calls nothing */
+	KNOWN_RETURNS_TWICE = 128,
 };
 
 /* The runtime's own interest in a function. */

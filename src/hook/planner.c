@@ -73,7 +73,8 @@ uint32_t planner_number_unit(struct planner *planner, const struct study *study,
 
 	if (!unit->function)
 		unit->function = number_function(planner, &function,
-						 (struct frame_traits){ unit->frame_size, unit->switches_stacks });
+						 (struct frame_traits){ unit->frame_size, unit->switches_stacks, false,
+									unit->has_variable_frame });
 	return unit->function;
 }
 
@@ -88,9 +89,10 @@ uint32_t planner_number_import(struct planner *planner, const struct import *imp
 	const struct symbol *symbol = study_find_export(definer, import->name);
 	struct function function = { import->name, symbol ? symbol->address : 0, symbol ? (uint32_t)symbol->size : 0,
 				     definer->module, .is_import = true };
-	number = number_function(planner, &function,
-				 (struct frame_traits){ .switches_stacks = import->known->traits &
-									   KNOWN_SWITCHES_STACKS });
+	number =
+		number_function(planner, &function,
+				(struct frame_traits){ .switches_stacks = import->known->traits & KNOWN_SWITCHES_STACKS,
+						       .jumps_away = import->known->traits & KNOWN_JUMPS });
 	map_put(&planner->imports, key, number);
 	return number;
 }

@@ -6,7 +6,8 @@
 /* What tells a deep frame from another stack. */
 struct frame_traits {
 	uint32_t frame_size;
-	bool switches_stacks;
+	bool switches_stacks, jumps_away;
+	bool has_variable_frame; /* by alloca() or an array of variable length */
 };
 
 struct planner {

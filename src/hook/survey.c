@@ -57,7 +57,21 @@ static void divide(struct job *job)
 	}
 }
 
-/* Without a symbol, a cold part shows itself by never being called, and by sharing jumps with another unit's inside. */
+/*
+ * Without a symbol, a cold part looks like a function if its own has no frame. It is never called, linkers put it
+ * before all other code, and a jump joins the two that would be no tail call.
+ */
+static struct unit *cold_part_shown_by(const struct code_map *map, const struct reference *jump)
+{
+	struct unit *from = &map->units.items[jump->unit], *to = code_map_unit_at(map, jump->to);
+
+	if (!to || to->is_plt)
+		return NULL;
+	if (to->address != jump->to)
+		return to < from ? to : from;
+	return to < from && (jump->is_conditional || from->uses_red_zone) ? to : NULL;
+}
+
 static void find_unnamed_fragments(struct survey *survey)
 {
 	struct code_map *map = survey->map;
@@ -70,17 +84,13 @@ static void find_unnamed_fragments(struct survey *survey)
 			is_called[callee - map->units.items] = true;
 	}
 	array_for_each(reference, &survey->references) {
-		struct unit *from = &map->units.items[reference->unit];
-		struct unit *to = reference->kind == REFERENCE_JUMP ? code_map_unit_at(map, reference->to) : NULL;
+		struct unit *cold = reference->kind == REFERENCE_JUMP ? cold_part_shown_by(map, reference) : NULL;
 
-		/* Linkers put cold parts before all other code. */
-		if (!to || to->is_plt || to->address == reference->to)
-			continue;
-		struct unit *cold = to < from ? to : from;
-		if (!cold->has_symbol && !is_called[cold - map->units.items] &&
-		    !survey_is_marked(survey, MARK_PINNED, cold->address))
+		if (cold && !cold->has_symbol && !survey_is_marked(survey, MARK_PINNED, cold->address))
 			cold->is_fragment = true;
 	}
+	array_for_each(unit, &map->units)
+		unit->is_fragment |= unit->is_switch_case && !unit->has_symbol && !is_called[unit - map->units.items];
 }
 
 static bool has_unnamed_units(const struct code_map *map)

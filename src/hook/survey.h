@@ -17,6 +17,7 @@ struct reference {
 	uint64_t from, to;
 	uint32_t unit; /* that holds `from` */
 	uint8_t kind, length;
+	bool is_conditional;
 };
 
 /* What is known of each byte of code. Any thread may add a mark. */

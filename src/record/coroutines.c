@@ -9,6 +9,22 @@ static void free_coroutine(struct coroutine *coroutine)
 	free(coroutine);
 }
 
+void coroutines_copy(struct coroutines *all, const struct coroutines *parent)
+{
+	all->last_number = parent->last_number;
+	array_for_each(region, &parent->regions)
+		array_push(&all->regions, *region);
+	array_for_each(entry, &parent->entries) {
+		if (entry->coroutine->runner)
+			continue;
+
+		struct coroutine *copy = memory_copy(entry->coroutine, sizeof(*copy));
+		copy->frames.items = memory_copy(copy->frames.items, copy->frames.count * sizeof(struct frame));
+		copy->frames.capacity = copy->frames.count;
+		array_push(&all->entries, (struct coroutine_entry){ entry->root, copy });
+	}
+}
+
 void coroutines_deinit(struct coroutines *all)
 {
 	array_for_each(entry, &all->entries)

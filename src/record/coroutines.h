@@ -22,6 +22,8 @@ struct coroutines {
 	uint32_t last_number;
 };
 
+/* For a forked child: the regions, and the coroutines that are parked. */
+void coroutines_copy(struct coroutines *all, const struct coroutines *parent);
 void coroutines_deinit(struct coroutines *all);
 
 void coroutines_add_region(struct coroutines *all, struct wire_range region);

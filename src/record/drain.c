@@ -91,6 +91,16 @@ static void read_crash(struct thread *thread, const struct note *note)
 	crash_report(thread, &crash);
 }
 
+static void read_sandboxed(struct thread *thread, const struct note *note)
+{
+	static const char cause[] = "a seccomp filter forbids what tracing needs";
+	struct recorder *recorder = thread->recorder;
+
+	(void)note;
+	writer_put_loss(recorder->writer, thread->nesting.task, thread->nesting.time, 0, cause);
+	notice_warn(recorder->request->notices, "process %d runs on untraced: %s", thread->process->pid, cause);
+}
+
 static const struct note_type {
 	void (*read)(struct thread *thread, const struct note *note);
 	size_t least_size;
@@ -105,6 +115,7 @@ static const struct note_type {
 	[NOTE_COROUTINE_STACK] = { read_coroutine_stack, sizeof(struct wire_pair) },
 	[NOTE_INSTRUMENTED_ENTER] = { read_instrumented_enter, sizeof(struct wire_instrumented) },
 	[NOTE_INSTRUMENTED_EXIT] = { read_instrumented_exit, sizeof(struct wire_instrumented) },
+	[NOTE_SANDBOXED] = { read_sandboxed, 0 },
 	[NOTE_CRASH] = { read_crash, sizeof(struct wire_crash) },
 };
 

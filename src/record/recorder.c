@@ -2,6 +2,7 @@
 #include <sys/wait.h>
 
 #include "base/clock.h"
+#include "base/text.h"
 #include "record/counter.h"
 #include "record/facts.h"
 #include "record/program.h"
@@ -176,6 +177,17 @@ static void warn_of_idle_rules(const struct recorder *recorder)
 				    rule->text);
 }
 
+static void warn_of_untraced_programs(const struct recorder *recorder)
+{
+	uint32_t count = recorder->session.shared->execs_not_followed;
+
+	if (count)
+		notice_warn(
+			recorder->request->notices,
+			"%u program%s started by it could not be traced: static, setuid, 32-bit, or run as another user",
+			count, plural(count));
+}
+
 static struct error *run_program(struct recorder *recorder, const char *path)
 {
 	struct run run = { .recorder = recorder };
@@ -196,6 +208,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	writer_finish(recorder->writer);
 	child_finish();
 	warn_of_idle_rules(recorder);
+	warn_of_untraced_programs(recorder);
 	recorder->result->wait_status = run.child.wait_status;
 	recorder->result->file = *writer_totals(recorder->writer);
 	return NULL;

@@ -5,14 +5,16 @@
 #include "record/nesting_parts.h"
 
 /* What functions that are not hooked, and a signal's frame, may put between two calls. */
-enum { UNSEEN_FRAMES = 32 << 10, LOOK_AHEAD = 256 };
+enum { UNSEEN_FRAMES = 32 << 10, VARIABLE_FRAME = 8 << 20, LOOK_AHEAD = 256 };
 
 static bool is_within_reach(const struct nesting *nesting, const struct frame *frame, uint64_t stack)
 {
 	struct frame_traits traits = traits_of(nesting, frame);
+	uint64_t beyond = traits.switches_stacks || traits.jumps_away ? NEAR :
+			  traits.has_variable_frame		      ? VARIABLE_FRAME :
+									UNSEEN_FRAMES;
 
-	return stack < frame->stack &&
-	       frame->stack - stack <= traits.frame_size + (traits.switches_stacks ? NEAR : UNSEEN_FRAMES);
+	return stack < frame->stack && frame->stack - stack <= traits.frame_size + beyond;
 }
 
 static size_t own_frame_count(const struct nesting *nesting)

@@ -39,8 +39,9 @@ void tracees_note_end(struct recorder *recorder, int32_t pid, uint64_t time)
 	}
 }
 
-static void copy_modules(struct process *process, const struct process *parent)
+static void copy_from_parent(struct process *process, const struct process *parent)
 {
+	coroutines_copy(&process->coroutines, &parent->coroutines);
 	process->executable = parent->executable;
 	process->first_modules = parent->first_modules;
 	array_for_each(module, &parent->modules)
@@ -64,7 +65,7 @@ static struct process *add_process(struct recorder *recorder, const struct wire_
 		process->pidfd = (int)syscall(SYS_pidfd_open, hello->pid, 0);
 	}
 	if (forked)
-		copy_modules(process, forked);
+		copy_from_parent(process, forked);
 	recorder->result->processes += !replaced;
 	array_push(&recorder->processes, process);
 	return process;
@@ -77,6 +78,7 @@ void tracees_note_fork(struct thread *thread, uint32_t number)
 	point->thread = thread->serial;
 	point->number = number;
 	point->task = thread->nesting.task;
+	point->signal_stack = thread->nesting.signal_stack;
 	point->frames.count = 0;
 	array_for_each(frame, &thread->nesting.frames)
 		array_push(&point->frames, *frame);
@@ -143,8 +145,10 @@ static void admit(struct recorder *recorder, uint32_t block)
 					    .time = time };
 	nesting_init(&thread->nesting);
 	scheduling_admit(thread);
-	if (fork)
+	if (fork) {
+		thread->nesting.signal_stack = fork->signal_stack;
 		nesting_inherit(&thread->nesting, &fork->frames);
+	}
 	recorder->result->threads++;
 	array_push(&recorder->threads, thread);
 }

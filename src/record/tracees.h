@@ -52,6 +52,7 @@ struct thread {
 /* The open calls of a thread when it forked. */
 struct fork_point {
 	uint32_t thread, number, task;
+	struct wire_range signal_stack;
 	frame_list frames;
 };
 

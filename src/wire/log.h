@@ -52,6 +52,7 @@ enum wire_note {
 	NOTE_INSTRUMENTED_ENTER, /* struct wire_instrumented */
 	NOTE_INSTRUMENTED_EXIT, /* struct wire_instrumented */
 	NOTE_CRASH, /* struct wire_crash */
+	NOTE_SANDBOXED, /* the process is about to forbid what the runtime needs, and logs no more */
 	WIRE_NOTES
 };
 

@@ -37,6 +37,8 @@ enum wire_observation {
 	OBSERVE_CLONE,
 	OBSERVE_MAKECONTEXT,
 	OBSERVE_THREAD_END,
+	OBSERVE_PRCTL,
+	OBSERVE_SYSCALL,
 	OBSERVE_INSTRUMENTED_ENTER,
 	OBSERVE_INSTRUMENTED_EXIT,
 };
@@ -50,7 +52,9 @@ struct wire_range {
 
 /* From `offset` on, the area's code has the registers and the stack that the module's has at `image.low + original`. */
 struct wire_origin {
-	uint32_t offset, original;
+	uint32_t offset : 30;
+	uint32_t pushed : 2; /* words that are on the stack besides */
+	uint32_t original;
 };
 
 /* In place of `original`: the state is that of any function's entry; or no unwinder can follow. */

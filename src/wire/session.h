@@ -53,6 +53,7 @@ struct wire_session {
 
 	/* Processes that are inside an exec, where they hold no attachment to be counted by. */
 	_Atomic int32_t execs[WIRE_EXEC_SLOTS];
+	_Atomic uint32_t execs_not_followed;
 	char runtime_path[WIRE_PATH_SIZE];
 };
 

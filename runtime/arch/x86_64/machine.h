@@ -1,12 +1,15 @@
 /* All that the runtime's C knows of x86-64. */
 #pragma once
 
+#include <linux/audit.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/ucontext.h>
 
 #include "layout.h"
 #include "wire/log.h"
+
+#define MACHINE_AUDIT_ARCH AUDIT_ARCH_X86_64
 
 /* How far a thunk may lie from the code that it serves. */
 #define MACHINE_REACH UINT64_C(0x70000000)
@@ -26,12 +29,14 @@ void machine_write_stub(uint8_t *code, uintptr_t address);
 
 /*
  * An .eh_frame_hdr and .eh_frame for the one byte at `address`. They send an unwinder on to `original` with the same
- * registers, or with an `original` of 0, to the caller of a function that has just been entered.
+ * registers but `pushed` fewer words on the stack, or with an `original` of 0, to the caller of a function that has
+ * just been entered.
  */
 struct machine_unwind_table {
 	uint64_t words[13];
 };
-void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t address, uintptr_t original);
+void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t address, uintptr_t original,
+				unsigned pushed);
 
 /* A function's first integer arguments, as machine_observe() saves them. */
 struct machine_arguments {

@@ -33,8 +33,10 @@ struct __attribute__((packed)) layout {
 
 _Static_assert(sizeof(struct layout) <= sizeof(struct machine_unwind_table), "the table fits");
 
-void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t address, uintptr_t original)
+void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t address, uintptr_t original,
+				unsigned pushed)
 {
+	enum { STACK_OFFSET = 5 };
 	/* After the size of the augmentation data, which is 0. */
 	static const uint8_t same_frame[] = { 0, CFA_VAL_EXPRESSION, RSP, 2, OP_RSP,
 					      0, CFA_VAL_EXPRESSION, RIP, 9, OP_CONST8U };
@@ -55,6 +57,7 @@ void machine_write_unwind_table(struct machine_unwind_table *table, uintptr_t ad
 	layout->frame.address = address;
 	if (original) {
 		memcpy(layout->frame.rules, same_frame, sizeof(same_frame));
+		layout->frame.rules[STACK_OFFSET] = (uint8_t)(pushed * sizeof(uint64_t));
 		memcpy(layout->frame.rules + sizeof(same_frame), &original, sizeof(original));
 	} else {
 		memcpy(layout->frame.rules, to_caller, sizeof(to_caller));

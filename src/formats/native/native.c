@@ -160,12 +160,12 @@ static void load(struct native_file *file)
 	struct chunk_list list;
 
 	native_list_chunks(file, &list);
-	size_t damaged = read_catalog(file, &list);
+	size_t damaged = read_catalog(file, &list), losses = file->pieces.count;
 	add_pieces(file, &list);
 	add_segments(file);
 	array_deinit(&list.entries);
 
-	file->source.summary.complete = list.ends && !list.unreadable_bytes && !damaged && !file->source.summary.lost;
+	file->source.summary.complete = list.ends && !list.unreadable_bytes && !damaged && !losses;
 	if (!list.ends)
 		notice_warn(notices, "%s is cut short: its first %s calls are readable, and what followed is missing",
 			    file->name, count_text(file->source.summary.calls).text);

@@ -30,14 +30,20 @@ static uint32_t here(const struct assembler *assembler)
 	return (uint32_t)assembler->out->area.size;
 }
 
-static void set_origin(struct assembler *assembler, uint32_t original)
+static void set_origin_and_stack(struct assembler *assembler, uint32_t original, unsigned pushed)
 {
 	struct rewrite *out = assembler->out;
 
 	if (out->origins.count && array_last(&out->origins)->offset == here(assembler))
 		out->origins.count--;
-	if (!out->origins.count || array_last(&out->origins)->original != original)
-		array_push(&out->origins, (struct wire_origin){ here(assembler), original });
+	if (!out->origins.count || array_last(&out->origins)->original != original ||
+	    array_last(&out->origins)->pushed != pushed)
+		array_push(&out->origins, (struct wire_origin){ here(assembler), pushed, original });
+}
+
+static void set_origin(struct assembler *assembler, uint32_t original)
+{
+	set_origin_and_stack(assembler, original, 0);
 }
 
 static void stand_for(struct assembler *assembler, uint64_t address)
@@ -163,6 +169,7 @@ static void emit_copy(struct assembler *assembler, const struct instruction *ste
  */
 static void emit_moved_call(struct assembler *assembler, const struct instruction *step, uint32_t import_thunk)
 {
+	uint32_t original = (uint32_t)(step->address - assembler->image_low);
 	bool is_computed = step->flow == FLOW_CALL_INDIRECT && !import_thunk;
 
 	if (is_computed) {
@@ -170,12 +177,15 @@ static void emit_moved_call(struct assembler *assembler, const struct instructio
 
 		emit_copy(assembler, step);
 		assembler->out->area.bytes[start + step->modrm] |= 4 << 3; /* call becomes push */
-		set_origin(assembler, ORIGIN_NONE);
+		set_origin_and_stack(assembler, original, 1);
 		EMIT(assembler, 0x8f, 0x44, 0x24, 0xe0); /* pop -32(%rsp) */
+		set_origin(assembler, original);
 	}
 	EMIT(assembler, CALL, 1, 0, 0, 0, TRAP);
-	set_origin(assembler, ORIGIN_NONE);
-	EMIT(assembler, 0x50, 0x48, 0x8d, 0x05); /* push %rax; lea return_address(%rip), %rax */
+	set_origin_and_stack(assembler, original, 1);
+	EMIT(assembler, 0x50); /* push %rax */
+	set_origin_and_stack(assembler, original, 2);
+	EMIT(assembler, 0x48, 0x8d, 0x05); /* lea return_address(%rip), %rax */
 	emit_to_module(assembler, instruction_end(step));
 	EMIT(assembler, 0x48, 0x89, 0x44, 0x24, 0x08, 0x58); /* mov %rax, 8(%rsp); pop %rax */
 	set_origin(assembler, ORIGIN_ENTRY);

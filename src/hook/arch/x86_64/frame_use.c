@@ -7,6 +7,7 @@ enum {
 	ADD = 0,
 	SUBTRACT = 5,
 	EXCHANGE = 0x87,
+	SUBTRACT_REGISTER = 0x29,
 	STORE = 0x89,
 	LOAD = 0x8b,
 	LEA = 0x8d,
@@ -37,6 +38,9 @@ static bool is_pop(const struct instruction *step)
 /* How far an `add` or `sub` moves the stack pointer down. */
 static int64_t growth_of(const struct instruction *step)
 {
+	/* With stack probes, a loop moves it, down to a limit that is worked out so. */
+	if (step->opcode == LEA && step->base == RSP && step->reg == R11)
+		return -step->displacement;
 	if ((step->opcode != ARITHMETIC_8 && step->opcode != ARITHMETIC_32) || step->rm != RSP)
 		return 0;
 	return step->reg == SUBTRACT ? step->immediate : step->reg == ADD ? -step->immediate : 0;
@@ -78,7 +82,9 @@ static bool reads_memory_at(const struct instruction *step, unsigned base, int64
 
 static unsigned level_of(const struct frame_use *use, unsigned name)
 {
-	return name == RBP ? 1 : name < REGISTERS && (use->frame_registers >> name & 1) ? use->frame_level[name] : 0;
+	return name == RBP					      ? use->has_frame_pointer :
+	       name < REGISTERS && (use->frame_registers >> name & 1) ? use->frame_level[name] :
+									0;
 }
 
 /* __builtin_return_address(1) and its like follow the saved frame pointers. */
@@ -129,9 +135,16 @@ void frame_use_step(struct frame_use *use, const struct instruction *step)
 
 	unit->frame_size = (uint32_t)MAX(unit->frame_size, MIN(size, INT32_MAX));
 	unit->switches_stacks |= switches_stacks(step, rule->base != DWARF_RSP);
-	if (rule->base == DWARF_RBP) {
+	unit->uses_red_zone |= step->base == RSP && step->displacement < 0 && rule->base == DWARF_RSP;
+	/* A realigned frame has a frame pointer too, and its address is an expression. */
+	use->has_frame_pointer = rule->base == DWARF_RBP || rule->base == FRAME_BASE_UNKNOWN;
+	if (use->has_frame_pointer)
+		unit->has_variable_frame |= (step->opcode == SUBTRACT_REGISTER && step->rm == RSP) ||
+					    (source_of_move(step, RSP) != NO_REGISTER &&
+					     source_of_move(step, RSP) != RBP);
+	if (use->has_frame_pointer || use->frame_registers)
 		follow_frame_chain(use, step);
-	} else if (rule->base == DWARF_RSP && rule->offset > 0 && !unit->switches_stacks) {
+	if (rule->base == DWARF_RSP && rule->offset > 0 && !unit->switches_stacks) {
 		bool pops_return = is_pop(step) && step->address == unit->address;
 
 		if (pops_return || reads_memory_at(step, RSP, rule->offset - WORD))

@@ -61,6 +61,9 @@ const char *space_measure(const struct space *space, const struct unit *unit, ui
 			return "its first instructions cannot be moved";
 		if (at != address && survey_is_marked(space->survey, MARK_PINNED, at))
 			return "a computed jump or another function leads into its first bytes";
+		for (uint64_t inside = at + 1; inside < MIN(instruction_end(&step), address + needed); inside++)
+			if (survey_is_marked(space->survey, MARK_TARGET, inside))
+				return "a branch leads into the middle of one of its first instructions";
 		window->has_targets |= at != address && survey_is_marked(space->survey, MARK_TARGET, at);
 		window->cover = window->length += step.length;
 		window->falls_through = !instruction_ends_flow(&step);
@@ -108,7 +111,7 @@ static uint64_t take_from_unit(struct space *space, const struct unit *unit, str
 	struct instruction step;
 	uint64_t island = 0;
 
-	/* A jump table whose entries are differences of labels is not seen, so such a unit keeps its code. */
+	/* A computed jump may have targets that no table showed, so such a unit keeps its code. */
 	if (unit->is_plt || unit->is_irregular || unit->has_computed_jump || !unit->is_surveyed)
 		return 0;
 	while (!island && instruction_read(&code, &step) && step.address <= reach.high)

@@ -2,7 +2,7 @@
 #include "hook/arch/x86_64/frame_use.h"
 #include "hook/machine.h"
 
-enum { LOAD = 0x8b, LEA = 0x8d, TABLE_LIMIT = 1 << 16 };
+enum { LOAD = 0x8b, LEA = 0x8d, TABLE_LIMIT = 1 << 16, LABEL_LIMIT = 16 };
 
 struct scan {
 	struct survey *survey;
@@ -20,7 +20,8 @@ static void refer(struct scan *scan, const struct instruction *step, enum refere
 {
 	uint32_t unit = (uint32_t)(scan->unit - scan->survey->map->units.items);
 
-	array_push(scan->references, (struct reference){ step->address, step->target, unit, kind, step->length });
+	array_push(scan->references,
+		   (struct reference){ step->address, step->target, unit, kind, step->length, false });
 }
 
 /*
@@ -73,6 +74,7 @@ static void note_branch(struct scan *scan, const struct instruction *step, const
 	if (!other || other->address != step->target)
 		survey_mark(scan->survey, MARK_PINNED, step->target);
 	refer(scan, step, REFERENCE_JUMP);
+	array_last(scan->references)->is_conditional = step->flow != FLOW_JUMP;
 }
 
 /* The address that an instruction may be taking, or 0. Only a fixed-address program has absolute ones. */
@@ -105,52 +107,77 @@ static void note_flow(struct scan *scan, const struct instruction *step, const s
 }
 
 /* Nothing says where a table ends, so it is read for as long as it leads to instructions of the unit or a cold part. */
-static void pin_table(struct scan *scan, const bool *starts, uint64_t table, size_t entry_size)
+static void pin_table(struct scan *scan, const bool *starts, uint64_t table, uint64_t base, size_t entry_size)
 {
 	struct cursor in = elf_file_at(scan->file, table);
 	const struct unit *unit = scan->unit;
+	unsigned unused_bits = 64 - 8 * (unsigned)entry_size;
 
-	for (size_t i = 0; i < TABLE_LIMIT && cursor_left(&in) >= entry_size; i++) {
-		uint64_t target = entry_size == 4 ? table + (uint64_t)(int32_t)cursor_u32(&in) : cursor_u64(&in);
-		const struct unit *other = is_inside(unit, target) ? unit : code_map_unit_at(scan->survey->map, target);
+	for (size_t i = 0; i < TABLE_LIMIT && table % entry_size == 0 && cursor_left(&in) >= entry_size; i++) {
+		uint64_t target = base +
+				  (uint64_t)((int64_t)(cursor_number(&in, entry_size) << unused_bits) >> unused_bits);
+		struct unit *other = is_inside(unit, target) ? scan->unit : code_map_unit_at(scan->survey->map, target);
 
 		if (other == unit ? starts[target - unit->address] :
-				    other && (other->is_fragment || !other->has_symbol))
+				    other && !is_inside(unit, base) && (other->is_fragment || !other->has_symbol))
 			survey_mark(scan->survey, MARK_PINNED, target);
 		else if (target != unit->address + unit->size)
 			break;
+		if (other && other < unit && other->address == target && (base || unit->uses_red_zone))
+			other->is_switch_case = true;
 	}
 }
 
+/* Entries are addresses, or distances from the table, or from a label whose address the unit takes. */
 static void pin_jump_tables(struct scan *scan)
 {
 	struct cursor code = instructions_at(scan->file, scan->unit->address, scan->unit->size);
 	AUTO_FREE bool *starts = memory_allocate(scan->unit->size, sizeof(bool));
-	ARRAY(uint64_t) tables = { 0 };
+	ARRAY(uint64_t) tables = { 0 }, labels = { 0 };
 	struct instruction step;
 
 	while (instruction_read(&code, &step)) {
-		uint64_t table = address_taken_by(scan, &step);
+		uint64_t taken = address_taken_by(scan, &step);
+		__auto_type list = is_inside(scan->unit, taken) ? &labels : &tables;
 
 		starts[step.address - scan->unit->address] = true;
-		if (table && table % 4 == 0 && (!tables.count || table != *array_last(&tables)))
-			array_push(&tables, table);
+		if (taken && (!list->count || taken != *array_last(list)) &&
+		    (list == &tables || list->count < LABEL_LIMIT))
+			array_push(list, taken);
 	}
 	array_for_each(table, &tables) {
-		pin_table(scan, starts, *table, 4);
-		pin_table(scan, starts, *table, 8);
+		pin_table(scan, starts, *table, *table, sizeof(int32_t));
+		pin_table(scan, starts, *table, 0, sizeof(uint64_t));
+		array_for_each(label, &labels)
+			for (size_t size = 1; size <= sizeof(uint64_t); size *= 2)
+				pin_table(scan, starts, *table, *label, size);
 	}
 	array_deinit(&tables);
+	array_deinit(&labels);
 }
 
 static void mark_padding(struct scan *scan, uint64_t address)
 {
 	struct cursor code = instructions_at(scan->file, address, scan->unit->address + scan->unit->room - address);
 	struct instruction step;
+	uint64_t end = address, limit = address + cursor_left(&code);
 
 	while (instruction_read(&code, &step) && instruction_is_padding(&step))
-		for (; address < instruction_end(&step); address++)
-			survey_mark(scan->survey, MARK_PADDING, address);
+		end = instruction_end(&step);
+	for (end = limit - end <= scan->unit->slack ? limit : end; address < end; address++)
+		survey_mark(scan->survey, MARK_PADDING, address);
+}
+
+/* After a jump there may be data, such as the type that UBSan puts at an entry. A known target ends it. */
+static bool skips_data(struct scan *scan, const struct instruction *step, struct cursor *code)
+{
+	for (uint64_t at = step->address + 1; at < instruction_end(step); at++) {
+		if (survey_is_marked(scan->survey, MARK_TARGET, at)) {
+			code->at = step->bytes + (at - step->address);
+			return scan->unit->is_irregular = true;
+		}
+	}
+	return false;
 }
 
 void machine_survey_unit(struct survey *survey, struct unit *unit, reference_list *references)
@@ -159,9 +186,14 @@ void machine_survey_unit(struct survey *survey, struct unit *unit, reference_lis
 	struct cursor code = instructions_at(scan.file, unit->address, unit->size);
 	struct instruction steps[2] = { 0 };
 	struct frame_use use;
+	bool is_unreached = false;
 
 	frame_use_init(&use, survey->map, unit);
 	for (unsigned turn = 0; instruction_read(&code, &steps[turn]); turn ^= 1) {
+		is_unreached = is_unreached && !survey_is_marked(survey, MARK_TARGET, steps[turn].address);
+		if (is_unreached && skips_data(&scan, &steps[turn], &code))
+			continue;
+		is_unreached |= steps[turn].flow == FLOW_JUMP;
 		note_flow(&scan, &steps[turn], &steps[!turn], &code);
 		if (unit->is_plt)
 			continue;
@@ -171,7 +203,7 @@ void machine_survey_unit(struct survey *survey, struct unit *unit, reference_lis
 		else if (instruction_ends_flow(&steps[!turn]) && instruction_is_padding(&steps[turn]))
 			mark_padding(&scan, steps[turn].address);
 	}
-	unit->is_irregular = cursor_left(&code);
+	unit->is_irregular |= cursor_left(&code) > 0;
 	if (unit->has_computed_jump && !unit->is_plt)
 		pin_jump_tables(&scan);
 }
