@@ -5,6 +5,9 @@
 
 #include "base/buffer.h"
 
+/* What some editors put at the start of a UTF-8 file. */
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* For a terminal: control characters, direction overrides and invalid UTF-8 become \xNN. */
 void text_append_printable(struct buffer *out, const char *text, size_t size);
 /* A JSON string with its quotes. Invalid UTF-8 becomes U+FFFD. */

@@ -10,7 +10,6 @@
 
 #define SPACES " \t\r\n\f\v"
 #define LINE_ENDS "\r\n"
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
 static bool is_utf16(const char *bytes, size_t size)
 {

@@ -1,5 +1,7 @@
 #include "cli/options.h"
 
+#include <sys/stat.h>
+
 struct error *option_set(const struct command_option *option, void *field, const char *text)
 {
 	(void)option, (void)text;
@@ -28,4 +30,13 @@ struct error *option_choice(const struct command_option *option, void *field, co
 		choice += length + (choice[length] == '|');
 	}
 	return error_usage("'%s' is not one of %s", text, option->argument);
+}
+
+struct error *option_folder(const struct command_option *option, void *field, const char *text)
+{
+	struct stat status;
+
+	if (stat(text, &status))
+		return error_usage("cannot read %s: %m", text);
+	return S_ISDIR(status.st_mode) ? option_text(option, field, text) : error_usage("%s is not a folder", text);
 }

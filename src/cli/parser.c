@@ -175,7 +175,8 @@ static bool takes_program(const struct command *command)
 
 static struct error *parse_words(struct parser *parser, char **words)
 {
-	bool takes_options = true;
+	/* A file may repeat the name that the command line gave. */
+	bool takes_options = true, takes_name = parser->file_depth;
 
 	while (*words && !(parser->only_seeks_name && parser->has_name)) {
 		char *word = *words++;
@@ -186,9 +187,10 @@ static struct error *parse_words(struct parser *parser, char **words)
 			TRY(parse_long(parser, word, &words));
 		} else if (takes_options && word[0] == '-' && word[1]) {
 			TRY(parse_letters(parser, word, &words));
-		} else if (takes_options && !parser->has_name && !parser->has_operands &&
+		} else if (takes_options && (takes_name || !parser->has_name) && !parser->has_operands &&
 			   text_equal(word, parser->command->name)) {
 			parser->has_name = true;
+			takes_name = false;
 		} else {
 			add_operand(parser, word);
 			takes_options &= !takes_program(parser->command) && !parser->only_seeks_name;

@@ -4,6 +4,7 @@
 
 #include "formats/formats.h"
 #include "symbols/locator.h"
+#include "symbols/symbol_folder.h"
 
 const struct option_group reading_options = {
 	"Input",
@@ -11,6 +12,8 @@ const struct option_group reading_options = {
 		{ "data", 'd', "PATH", "The recording, or - for a pipe (default: the newest in this folder)",
 		  option_text, offsetof(struct reading_settings, path) },
 		{ "input", 'i', "PATH", "The same as --data", option_text, offsetof(struct reading_settings, path) },
+		{ "with-syms", 0, "DIR", "Name stripped code from the .sym or ELF files in this folder", option_folder,
+		  offsetof(struct reading_settings, symbol_folder) },
 		{ "symfs", 0, "DIR", "Look for a perf.data's binaries below this folder, not below /", option_text,
 		  offsetof(struct reading_settings, source.symfs) },
 		{ "kallsyms", 0, "FILE", "Name a perf.data's kernel code from this copy of /proc/kallsyms", option_text,
@@ -58,7 +61,11 @@ static void tell_contents(struct source *source)
 
 void reading_prepare(const struct reading_settings *settings, struct source *source)
 {
+	CLEANUP(symbol_folder_deinit)
+	struct symbol_folder folder = { .path = settings->symbol_folder, .notices = &terminal_notices };
+
 	source->options = settings->source;
+	symbol_folder_rename(&folder, source->catalog);
 	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 	sieve_attach(source, &settings->sieve);

@@ -8,6 +8,7 @@
 struct reading_settings {
 	const char *path; /* NULL for the default */
 	struct source_options source;
+	const char *symbol_folder; /* or NULL */
 	enum demangling demangling;
 	struct sieve sieve;
 };

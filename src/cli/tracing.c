@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "cli/terminal.h"
 #include "record/child.h"
+#include "symbols/symbol_folder.h"
 
 static struct error *add_rule(const struct command_option *option, void *selection, const char *text)
 {
@@ -25,6 +26,8 @@ const struct option_group tracing_options = {
 		  FIELD(selection.nested_library_calls) },
 		{ "force", 0, NULL, "Record only library calls, and what -P or the compiler selects", option_set,
 		  FIELD(selection.only_library_calls) },
+		{ "with-syms", 0, "DIR", "Name stripped code from the .sym or ELF files in this folder", option_folder,
+		  FIELD(symbol_folder) },
 		{ "srcline", 0, NULL, "Store each function's source file and line", option_set, FIELD(source_lines) },
 		{ "no-event", 0, NULL, "Record calls only, with no events between them", option_set, FIELD(no_events) },
 		{ "no-sched", 0, NULL, "Do not record when threads sleep or are pre-empted", option_set,
@@ -41,6 +44,8 @@ void tracing_settings_deinit(struct tracing_settings *settings)
 struct error *tracing_run(struct tracing_settings *settings, struct output *output, struct invocation *invocation,
 			  struct record_result *result)
 {
+	CLEANUP(symbol_folder_deinit)
+	struct symbol_folder folder = { .path = settings->symbol_folder, .notices = &terminal_notices };
 	struct record_request request = {
 		.arguments = invocation->operands,
 		.command_line = invocation->command_line,
@@ -48,6 +53,7 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		.output = output,
 		.no_events = settings->no_events,
 		.no_switches = settings->no_switches,
+		.symbol_folder = &folder,
 		.source_lines = settings->source_lines,
 		.notices = &terminal_notices,
 	};

@@ -8,6 +8,7 @@ struct tracing_settings {
 	struct selection selection;
 	bool no_events, no_switches;
 	bool source_lines;
+	const char *symbol_folder;
 };
 
 extern const struct option_group tracing_options;

@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "hook/machine.h"
 #include "symbols/debug_file.h"
+#include "symbols/symbol_folder.h"
 
 struct code_range {
 	uint64_t low, high;
@@ -55,6 +56,8 @@ static void read_symbols(struct code_map *map, bool exports_only)
 		if (!exports_only && (map->debug_file = debug_file_find(map->file)))
 			symbol_table_add(&map->symbols, map->debug_file, SHT_SYMTAB);
 	}
+	if (!exports_only)
+		symbol_folder_add(map->file->symbol_folder, map->file->path, &map->file->build_id, &map->symbols);
 	symbol_table_sort(&map->symbols);
 }
 

@@ -47,6 +47,7 @@ struct error *planner_study(struct planner *planner, int fd, const char *path, b
 	if ((*study = map_get_pointer(&planner->studies, key)))
 		return NULL;
 	TRY(elf_file_open_descriptor(fd, path, &file));
+	file->symbol_folder = planner->symbol_folder;
 
 	uint32_t module = catalog_add_module(planner->catalog,
 					     &(struct module){ .path = path, .build_id = file->build_id });

@@ -13,6 +13,7 @@ struct frame_traits {
 struct planner {
 	struct selection *selection;
 	struct catalog *catalog;
+	struct symbol_folder *symbol_folder; /* or NULL */
 	struct map studies; /* by file and setting */
 	struct map imports; /* function numbers, by name and defining module */
 	ARRAY(struct frame_traits) traits; /* by function number */

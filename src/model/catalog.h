@@ -112,3 +112,11 @@ static inline const char *catalog_module_name_of(struct catalog *catalog, uint32
 {
 	return catalog_module(catalog, catalog_function(catalog, function)->module)->name;
 }
+
+/* Whether the task is its parent's thread, running another program. */
+static inline bool catalog_task_is_exec(struct catalog *catalog, uint32_t number)
+{
+	const struct task *task = catalog_task(catalog, number);
+
+	return task->parent && catalog_task(catalog, task->parent)->tid == task->tid;
+}

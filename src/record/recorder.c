@@ -232,6 +232,7 @@ struct error *record_program(const struct record_request *request, struct record
 	if (request->source_lines)
 		locator_attach(recorder->catalog, LOCATE_IN_ANY_FILE);
 	recorder->planner = (struct planner){ .selection = request->selection, .catalog = recorder->catalog };
+	recorder->planner.symbol_folder = request->symbol_folder;
 	recorder->nesting.planner = &recorder->planner;
 	recorder->nesting.catch_up = drain_siblings;
 	clock_map_init(&recorder->clock, CLOCK_MONOTONIC, counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));

@@ -11,6 +11,7 @@ struct record_request {
 	struct selection *selection;
 	struct output *output;
 	bool no_events, no_switches;
+	struct symbol_folder *symbol_folder; /* or NULL */
 	bool source_lines; /* store where each function that is called was defined */
 	struct notices *notices;
 };

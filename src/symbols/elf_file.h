@@ -15,6 +15,7 @@ struct elf_file {
 	GElf_Ehdr header;
 	ARRAY(GElf_Phdr) segments;
 	struct build_id build_id;
+	struct symbol_folder *symbol_folder; /* where the user says that its symbols are, or NULL */
 };
 
 struct error *elf_file_open(const char *path, struct elf_file **file) MUST_CHECK;

@@ -256,8 +256,9 @@ static void set_task(struct quick_writer *writer, uint32_t task)
 }
 
 /* The columns and the indentation, with room for `size` bytes and a few words more. */
-static inline char *begin_quick_line(struct quick_writer *writer, const struct event *event, const struct event *timed,
-				     size_t size)
+__attribute__((always_inline)) static inline char *begin_quick_line(struct quick_writer *writer,
+								    const struct event *event,
+								    const struct event *timed, size_t size)
 {
 	size_t indent = 2 * (size_t)event->depth;
 	char *at = buffer_reserve(writer->out, indent + size + LINE_ROOM);
@@ -349,12 +350,9 @@ static void forget_replaced(struct replay *replay)
 	CLEANUP(map_deinit) struct map replaced = { 0 };
 	size_t kept = 0;
 
-	for (uint32_t i = 1; i < catalog->task_count; i++) {
-		const struct task *task = catalog_task(catalog, i);
-
-		if (task->parent && catalog_task(catalog, task->parent)->tid == task->tid)
-			map_put(&replaced, task->parent, true);
-	}
+	for (uint32_t i = 1; i < catalog->task_count; i++)
+		if (catalog_task_is_exec(catalog, i))
+			map_put(&replaced, catalog_task(catalog, i)->parent, true);
 	array_for_each(call, &replay->unfinished)
 		if (!map_get(&replaced, call->task))
 			replay->unfinished.items[kept++] = *call;

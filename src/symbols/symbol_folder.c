@@ -1,0 +1,145 @@
+#include "symbols/symbol_folder.h"
+
+#include <ctype.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+#define BUILD_ID_LINE "# build-id: "
+
+/* "ADDRESS TYPE NAME", or since uftrace 0.14 "ADDRESS SIZE TYPE NAME". The types are nm's. */
+static void add_line(struct symbol_table *table, char *line)
+{
+	char *at;
+	struct symbol symbol = { .address = strtoull(line, &at, 16) };
+
+	if (at == line || *at++ != ' ')
+		return;
+	if (isxdigit((unsigned char)at[0]) && isxdigit((unsigned char)at[1])) {
+		symbol.size = strtoull(at, &at, 16);
+		at += *at == ' ';
+	}
+	if (!at[0] || !strchr("TtWw", at[0]) || at[1] != ' ' || !at[2])
+		return;
+	symbol.binding = at[0] == 'T' ? STB_GLOBAL : at[0] == 't' ? STB_LOCAL : STB_WEAK;
+	symbol.name = at + 2;
+	array_push(&table->symbols, symbol);
+}
+
+bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id)
+{
+	size_t before = table->symbols.count;
+	AUTO_BUFFER(hex);
+
+	text_append_hex(&hex, id->bytes, id->size);
+	text += text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	for (char *line; (line = strsep(&text, "\r\n"));) {
+		for (char *end = line + strlen(line); end > line && isspace((unsigned char)end[-1]);)
+			*--end = '\0';
+		if (id->size && text_starts_with(line, BUILD_ID_LINE) &&
+		    !text_starts_with(buffer_terminated(&hex), line + strlen(BUILD_ID_LINE))) {
+			table->symbols.count = before;
+			return false;
+		}
+		add_line(table, line);
+	}
+	return true;
+}
+
+static bool warn_of_other_build(const struct symbol_folder *folder, const char *path)
+{
+	notice_warn(folder->notices, "--with-syms: %s is of another build, so it is not used", path);
+	return false;
+}
+
+/* A .sym file counts from the module's lowest address, which is not 0 in an executable with a fixed place. */
+static uint64_t lowest_address(const char *module_path)
+{
+	struct elf_file *file = NULL;
+
+	error_destroy(elf_file_open(module_path, &file));
+
+	const GElf_Phdr *first = file ? elf_file_segment(file, PT_LOAD) : NULL;
+	uint64_t address = first ? first->p_vaddr - first->p_offset : 0;
+	elf_file_destroy(file);
+	return address;
+}
+
+static bool add_text_file(struct symbol_folder *folder, const char *module_path, const struct build_id *id,
+			  struct symbol_table *table)
+{
+	AUTO_FREE char *path = string_format("%s/%s.sym", folder->path, path_base_name(module_path));
+	size_t next = table->symbols.count;
+	AUTO_BUFFER(text);
+
+	if (!file_read_whole(path, &text))
+		return false;
+	if (!symbol_table_add_text(table, arena_copy(&folder->names, text.bytes, text.size), id))
+		return warn_of_other_build(folder, path);
+	for (uint64_t base = lowest_address(module_path); next < table->symbols.count; next++)
+		table->symbols.items[next].address += base;
+	return true;
+}
+
+static bool add_elf_file(struct symbol_folder *folder, const char *name, const char *suffix, const struct build_id *id,
+			 struct symbol_table *table)
+{
+	AUTO_FREE char *path = string_format("%s/%s%s", folder->path, name, suffix);
+	struct elf_file *file = NULL;
+	size_t next = table->symbols.count;
+
+	error_destroy(elf_file_open(path, &file));
+	if (!file)
+		return false;
+
+	bool is_added = !id->size || build_id_equal(id, &file->build_id) ? symbol_table_add(table, file, SHT_SYMTAB) :
+									   warn_of_other_build(folder, path);
+	for (; next < table->symbols.count; next++)
+		table->symbols.items[next].name = arena_string(&folder->names, table->symbols.items[next].name);
+	elf_file_destroy(file);
+	return is_added;
+}
+
+bool symbol_folder_add(struct symbol_folder *folder, const char *module_path, const struct build_id *id,
+		       struct symbol_table *table)
+{
+	const char *name = path_base_name(module_path);
+	bool has_them = folder && folder->path &&
+			(add_text_file(folder, module_path, id, table) || add_elf_file(folder, name, "", id, table) ||
+			 add_elf_file(folder, name, ".debug", id, table));
+
+	if (has_them)
+		folder->was_used = true;
+	return has_them;
+}
+
+void symbol_folder_rename(struct symbol_folder *folder, struct catalog *catalog)
+{
+	for (uint32_t number = 1; folder->path && number < catalog->module_count; number++) {
+		const struct module *module = catalog_module(catalog, number);
+		CLEANUP(symbol_table_deinit) struct symbol_table table = { 0 };
+
+		if (!symbol_folder_add(folder, module->path, &module->build_id, &table))
+			continue;
+		symbol_table_sort(&table);
+		for (uint32_t i = 1; i < catalog->function_count; i++) {
+			struct function *function = catalog_function(catalog, i);
+
+			if (function->module != number || function->is_import || !function->address)
+				continue;
+
+			size_t first = array_rank_by(&table.symbols, address, function->address - 1);
+			if (first < table.symbols.count && table.symbols.items[first].address == function->address)
+				function->name = catalog_keep_string(catalog, table.symbols.items[first].name);
+		}
+	}
+}
+
+void symbol_folder_deinit(struct symbol_folder *folder)
+{
+	if (folder->path && !folder->was_used)
+		notice_warn(folder->notices,
+			    "--with-syms: %s has no symbols for any module; name them NAME.sym, NAME or NAME.debug",
+			    folder->path);
+	arena_deinit(&folder->names);
+}

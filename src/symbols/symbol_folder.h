@@ -1,0 +1,25 @@
+/*
+ * A folder of symbols for modules that were stripped: --with-syms. For a module NAME it holds NAME.sym, as a
+ * uftrace.data folder does, or an ELF file NAME or NAME.debug. One of another build is never used.
+ */
+#pragma once
+
+#include "symbols/symbol_table.h"
+
+struct symbol_folder {
+	const char *path; /* NULL for no folder */
+	struct notices *notices;
+	struct arena names;
+	bool was_used;
+};
+
+/* Adds the module's functions, and returns whether the folder has them. Their names last as long as it does. */
+bool symbol_folder_add(struct symbol_folder *folder, const char *module_path, const struct build_id *id,
+		       struct symbol_table *table);
+/* Gives the catalog's functions the names that the folder has for their addresses. */
+void symbol_folder_rename(struct symbol_folder *folder, struct catalog *catalog);
+/* Warns if the folder had nothing for any module. */
+void symbol_folder_deinit(struct symbol_folder *folder);
+
+/* Adds the functions in the text of a .sym file, with names that point into it. False if it is of another build. */
+bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id);
