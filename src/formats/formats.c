@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/native/native.h"
+#include "formats/uftrace/uftrace.h"
 
 enum { SIGNATURE_SIZE = 16 };
 
@@ -19,12 +20,15 @@ struct format {
 
 static const struct format formats[] = {
 	{ DEFAULT_RECORDING, native_recognizes, native_open },
+	{ "uftrace.data", uftrace_recognizes, uftrace_open },
 };
 
 static const struct format *format_of(int fd)
 {
 	char signature[SIGNATURE_SIZE];
-	ssize_t size = pread(fd, signature, sizeof(signature), 0);
+	/* Of a folder, its file `info` tells. */
+	AUTO_CLOSE int info = openat(fd, "info", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	ssize_t size = pread(info < 0 ? fd : info, signature, sizeof(signature), 0);
 
 	for (size_t i = 0; size > 0 && i < COUNT_OF(formats); i++)
 		if (formats[i].recognizes(signature, (size_t)size))

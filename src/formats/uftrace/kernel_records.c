@@ -1,0 +1,98 @@
+/* Hands the records of perf-cpuN.dat to the tasks that they concern. */
+#include <dirent.h>
+#include <fcntl.h>
+#include <unistd.h>
+
+#include "formats/uftrace/folder.h"
+
+typedef __typeof__(((struct folder *)0)->records) record_list;
+
+static void read_file(struct folder *folder, const char *name, uint16_t cpu, record_list *records)
+{
+	struct task_record record;
+	AUTO_BUFFER(file);
+
+	folder_read_file(folder, name, &file);
+	for (struct cursor in = cursor_over(file.bytes, file.size); task_record_read(&in, cpu, &record);)
+		if (record.kind != TASK_RECORD_OTHER && record.kind != TASK_RECORD_LOST && record.time <= INT64_MAX)
+			array_push(records, record);
+}
+
+static void read_files(struct folder *folder, record_list *records)
+{
+	int fd = openat(folder->fd, ".", O_RDONLY | O_CLOEXEC | O_DIRECTORY);
+	DIR *listing = fdopendir(fd);
+
+	for (struct dirent *entry; listing && (entry = readdir(listing));) {
+		const char *cpu = after_prefix(entry->d_name, "perf-cpu");
+
+		if (cpu)
+			read_file(folder, entry->d_name, (uint16_t)strtoul(cpu, NULL, 10), records);
+	}
+	if (listing)
+		closedir(listing);
+}
+
+static int compare_records(const void *first, const void *second)
+{
+	const struct task_record *a = first, *b = second;
+
+	return COMPARE(a->tid, b->tid) ?: task_record_compare(a, b);
+}
+
+/* uftrace sets itself up between the kernel's start of a task and its own, and what happens then is left out. */
+static const struct task_record *skip_prelude(struct folder *folder, const struct strand *strand,
+					      const struct task_record *record, const struct task_record *end)
+{
+	for (; record < end &&
+	       (record->tid < strand->tid || (record->tid == strand->tid && record->time < strand->begin));
+	     record++) {
+		if (record->tid != strand->tid)
+			continue;
+		if (record->kind == TASK_RECORD_FORK)
+			array_push(&folder->records, *record);
+		if (record->kind == TASK_RECORD_NAME || record->kind == TASK_RECORD_EXEC)
+			memcpy(catalog_task(folder->source.catalog, strand->task)->name, record->name, TASK_NAME_SIZE);
+	}
+	return record;
+}
+
+/* Stops at an exec, which names the next task. */
+static const struct task_record *take_own(struct folder *folder, const struct strand *strand,
+					  const struct task_record *record, const struct task_record *end)
+{
+	for (; record < end && record->tid == strand->tid && record->time < strand->until; record++) {
+		if (record->kind == TASK_RECORD_EXEC) {
+			array_push(&folder->records, *record);
+			break;
+		}
+		if (record->kind == TASK_RECORD_NAME)
+			memcpy(catalog_task(folder->source.catalog, strand->task)->name, record->name, TASK_NAME_SIZE);
+		if (record->kind == TASK_RECORD_NAME || record->kind == TASK_RECORD_EXIT) {
+			array_push(&folder->records, *record);
+		} else if (task_record_leaves_cpu(record) && record + 1 < end && record[1].tid == record->tid &&
+			   record[1].kind == TASK_RECORD_RUN) {
+			array_push(&folder->records, record[0]);
+			array_push(&folder->records, record[1]);
+		}
+	}
+	return record;
+}
+
+void kernel_records_read(struct folder *folder)
+{
+	record_list all = { 0 };
+
+	read_files(folder, &all);
+	if (!all.count)
+		return;
+	array_sort(&all, compare_records);
+
+	const struct task_record *record = all.items, *end = all.items + all.count;
+	array_for_each(strand, &folder->strands) {
+		strand->first_record = folder->records.count;
+		record = take_own(folder, strand, skip_prelude(folder, strand, record, end), end);
+		strand->end_record = folder->records.count;
+	}
+	array_deinit(&all);
+}

@@ -1,0 +1,187 @@
+/* task.txt and the maps that it names: which threads there were, and which program each one ran. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "base/clock.h"
+#include "base/text.h"
+#include "formats/uftrace/folder.h"
+
+/* A module mapped below this was linked for its address. */
+#define FIXED_LIMIT (UINT64_C(1) << 32)
+
+/* One line, whose fields come before the path, if it has one. */
+struct task_line {
+	uint64_t time;
+	const char *fields, *path;
+};
+
+/* What is known at the time of a line. */
+struct history {
+	struct map program_of; /* by process ID */
+	struct map programs; /* by their own ID */
+	struct map strand_of; /* 1 + the index of the latest, by thread ID */
+};
+
+static uint64_t field_of(const struct task_line *line, const char *key, int base)
+{
+	const char *at = strstr(line->fields, key);
+
+	return at ? strtoull(at + strlen(key), NULL, base) : 0;
+}
+
+static int32_t id_of(const struct task_line *line, const char *key)
+{
+	return (int32_t)(field_of(line, key, 10) & INT32_MAX);
+}
+
+static struct task_line parse_line(char *text)
+{
+	struct task_line line = { .fields = text, .path = "" };
+	char *path = strchr(text, '"'), *fraction = strchr(text, '.');
+
+	if (path) {
+		*path++ = '\0';
+		*(strrchr(path, '"') ?: path + strlen(path)) = '\0';
+		line.path = path;
+	}
+	line.time = field_of(&line, " timestamp=", 10) * SECOND + (fraction ? strtoull(fraction + 1, NULL, 10) : 0);
+	line.time &= INT64_MAX;
+	return line;
+}
+
+static int compare_lines(const void *first, const void *second)
+{
+	const struct task_line *a = first, *b = second;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->fields, b->fields);
+}
+
+static void read_mapping(struct folder *folder, struct program *program, char *line)
+{
+	char *path = strchr(line, '/'), *id = path ? strstr(path, " build-id:") : NULL, *rest;
+	struct placement placement = { .start = strtoull(line, &rest, 16) };
+
+	if (!path || *rest != '-')
+		return;
+	if (id)
+		*id = '\0';
+	placement.end = strtoull(rest + 1, NULL, 16);
+	placement.image = images_add(folder, path, id ? id + strlen(" build-id:") : "");
+	if (placement.start < FIXED_LIMIT && folder->has_relative_symbols)
+		placement.image->fixed_base = placement.start;
+	array_push(&program->placements, placement);
+}
+
+static void add_program(struct folder *folder, struct history *history, const struct task_line *line)
+{
+	struct program *program = arena_allocate(&folder->memory, sizeof(*program));
+	uint64_t id = field_of(line, " sid=", 16);
+	AUTO_FREE char *name = string_format("sid-%016" PRIx64 ".map", id);
+	char *text = map_get(&history->programs, id) ? NULL : folder_read_text(folder, name);
+
+	if (!text)
+		notice_warn(folder->source.notices, "%s lacks %s, so the functions of %s have no names", folder->name,
+			    name, line->path);
+	for (char *mapping; (mapping = take_line(&text));)
+		read_mapping(folder, program, mapping);
+	program->executable = images_add(folder, line->path, "");
+	map_put_pointer(&history->program_of, (uint32_t)id_of(line, " pid="), program);
+	map_put_pointer(&history->programs, id, program);
+	array_push(&folder->programs, program);
+}
+
+static void add_library(struct folder *folder, struct history *history, const struct task_line *line)
+{
+	struct program *program = map_get_pointer(&history->programs, field_of(line, " sid=", 16));
+	struct placement placement = { .start = field_of(line, " base=", 16), .time = line->time };
+
+	if (!program)
+		return;
+	placement.image = images_add(folder, line->path, "");
+	images_load(folder, placement.image);
+	if (!placement.image->symbols.count)
+		return;
+
+	const struct image_symbol *last = array_last(&placement.image->symbols);
+	placement.end = (folder->has_relative_symbols ? placement.start : 0) + last->address + last->size;
+	array_push(&program->placements, placement);
+}
+
+static struct strand *latest_strand(const struct folder *folder, const struct history *history, int32_t tid)
+{
+	size_t number = map_get(&history->strand_of, (uint32_t)tid);
+
+	return number ? &folder->strands.items[number - 1] : NULL;
+}
+
+static void add_strand(struct folder *folder, struct history *history, struct strand strand)
+{
+	static const struct program unknown = { 0 };
+	const struct strand *earlier = latest_strand(folder, history, strand.tid);
+	const struct strand *parent = latest_strand(folder, history, strand.forked_from ?: strand.pid);
+	struct task task = { strand.pid, strand.tid, parent ? parent->task : 0, .begin = strand.begin };
+
+	strand.program = map_get_pointer(&history->program_of, (uint32_t)strand.pid) ?: (const void *)&unknown;
+	if (earlier && !strand.forked_from && earlier->pid == strand.pid && earlier->program == strand.program)
+		return;
+	if (strand.program->executable) {
+		task.executable = images_load(folder, strand.program->executable);
+		strncpy(task.name, path_base_name(strand.program->executable->module.path), sizeof(task.name) - 1);
+	}
+	strand.generation = MAX(earlier ? earlier->generation + 1 : 0,
+				parent ? parent->generation + !!strand.forked_from : 0);
+	strand.task = catalog_add_task(folder->source.catalog, &task);
+	array_push(&folder->strands, strand);
+	map_put(&history->strand_of, (uint32_t)strand.tid, folder->strands.count);
+}
+
+static void apply_line(struct folder *folder, struct history *history, const struct task_line *line)
+{
+	struct strand strand = { line->time, UINT64_MAX, id_of(line, " pid="), .tid = id_of(line, " tid=") };
+
+	if (text_starts_with(line->fields, "SESS ")) {
+		add_program(folder, history, line);
+	} else if (text_starts_with(line->fields, "DLOP ")) {
+		add_library(folder, history, line);
+	} else if (text_starts_with(line->fields, "TASK ")) {
+		add_strand(folder, history, strand);
+	} else if (text_starts_with(line->fields, "FORK ")) {
+		strand.tid = strand.pid;
+		strand.forked_from = id_of(line, " ppid=");
+		map_put(&history->program_of, (uint32_t)strand.pid,
+			map_get(&history->program_of, (uint32_t)strand.forked_from));
+		add_strand(folder, history, strand);
+	}
+}
+
+static int compare_strands(const void *first, const void *second)
+{
+	const struct strand *a = first, *b = second;
+
+	return COMPARE(a->tid, b->tid) ?: COMPARE(a->task, b->task);
+}
+
+struct error *tasks_read(struct folder *folder)
+{
+	char *text = folder_read_text(folder, "task.txt");
+	ARRAY(struct task_line) lines = { 0 };
+	struct history history = { 0 };
+
+	if (!text)
+		return error_new("cannot read its file task.txt: %m");
+	for (char *line; (line = take_line(&text));)
+		array_push(&lines, parse_line(line));
+	array_sort(&lines, compare_lines);
+	array_for_each(line, &lines)
+		apply_line(folder, &history, line);
+	array_sort(&folder->strands, compare_strands);
+	for (size_t i = 1; i < folder->strands.count; i++)
+		if (folder->strands.items[i - 1].tid == folder->strands.items[i].tid)
+			folder->strands.items[i - 1].until = folder->strands.items[i].begin;
+
+	array_deinit(&lines);
+	map_deinit(&history.program_of);
+	map_deinit(&history.programs);
+	map_deinit(&history.strand_of);
+	return NULL;
+}

@@ -1,0 +1,113 @@
+#include "formats/uftrace/uftrace.h"
+
+#include <unistd.h>
+
+#include "base/text.h"
+#include "formats/uftrace/folder.h"
+
+#define MAGIC "Ftrace!"
+
+static void destroy_strand(struct strand *strand)
+{
+	array_for_each(bookmark, &strand->bookmarks)
+		array_deinit(&bookmark->calls);
+	array_for_each(calls, &strand->forks)
+		array_deinit(calls);
+	array_deinit(&strand->bookmarks);
+	array_deinit(&strand->forks);
+}
+
+static void destroy(struct source *source)
+{
+	struct folder *folder = CONTAINER_OF(source, struct folder, source);
+
+	if (folder->fd >= 0)
+		close(folder->fd);
+	specs_deinit(folder);
+	images_deinit(folder);
+	array_for_each(program, &folder->programs)
+		array_deinit(&(*program)->placements);
+	array_for_each(strand, &folder->strands)
+		destroy_strand(strand);
+	array_deinit(&folder->programs);
+	array_deinit(&folder->strands);
+	array_deinit(&folder->records);
+	array_deinit(&folder->bookmarks);
+	map_deinit(&folder->enums);
+	map_deinit(&folder->probes);
+	arena_deinit(&folder->memory);
+	pthread_mutex_destroy(&folder->naming);
+	free(folder);
+}
+
+static const struct source_operations operations = {
+	.format = "uftrace",
+	.create_reader = segments_create_reader,
+	.destroy_reader = segments_destroy_reader,
+	.start = segments_start,
+	.read = segments_read,
+	.destroy = destroy,
+};
+
+bool uftrace_recognizes(const void *first_bytes, size_t size)
+{
+	return size >= sizeof(MAGIC) && memcmp(first_bytes, MAGIC, sizeof(MAGIC)) == 0;
+}
+
+static void read_probes(struct folder *folder)
+{
+	char *text = folder_read_text(folder, "events.txt");
+
+	for (char *line, *name; (line = take_line(&text));) {
+		if (!(line = after_prefix(line, "EVENT: ")))
+			continue;
+
+		uint64_t number = strtoull(line, &name, 10);
+		map_put_pointer(&folder->probes, number, name + strspn(name, " "));
+	}
+}
+
+static void summarize(struct folder *folder)
+{
+	enum { WARNING_LIMIT = 3 };
+	struct summary *summary = &folder->source.summary;
+	struct notices *notices = folder->source.notices;
+	size_t troubles = 0;
+
+	array_for_each(strand, &folder->strands) {
+		summary->calls += strand->calls;
+		summary->lost += strand->lost;
+		if (strand->trouble && troubles++ < WARNING_LIMIT)
+			notice_warn(notices, "%s: thread %d is read only up to its first %s calls: %s", folder->name,
+				    strand->tid, count_text(strand->calls).text, strand->trouble);
+	}
+	if (troubles > WARNING_LIMIT)
+		notice_warn(notices, "%s: %zu more threads stop early too", folder->name, troubles - WARNING_LIMIT);
+	if (summary->lost)
+		notice_warn(notices, "%s lacks %s events that were lost while it was recorded", folder->name,
+			    count_text(summary->lost).text);
+	summary->complete = !troubles && !summary->lost;
+}
+
+struct error *uftrace_open(int fd, const char *name, struct notices *notices, struct source **source)
+{
+	struct folder *folder = NEW(struct folder);
+
+	source_init(&folder->source, &operations, notices);
+	pthread_mutex_init(&folder->naming, NULL);
+	folder->fd = fd;
+	folder->name = arena_string(&folder->memory, name);
+
+	struct error *error = info_read(folder) ?: tasks_read(folder);
+	if (error) {
+		folder->fd = -1;
+		source_destroy(&folder->source);
+		return error_within(error, "%s", name);
+	}
+	read_probes(folder);
+	kernel_records_read(folder);
+	segments_find(folder);
+	summarize(folder);
+	*source = &folder->source;
+	return NULL;
+}

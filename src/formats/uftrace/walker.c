@@ -1,0 +1,404 @@
+/*
+ * A record is a time, and a word of: 2 bits of type, 1 that says that a payload follows, 3 of magic, 10 of depth and 48
+ * of address. The address is one inside the function, an event's number, or a count of lost records. Payloads are
+ * padded to eight bytes.
+ */
+#include "formats/uftrace/walker.h"
+
+#include <stdio.h>
+
+#include "base/file.h"
+
+enum record_type { RECORD_ENTRY, RECORD_EXIT, RECORD_LOST, RECORD_EVENT };
+
+enum {
+	RECORD_SIZE = 16,
+	TYPE_MASK = 3,
+	HAS_PAYLOAD = 4,
+	MAGIC_MASK = 7 << 3,
+	MAGIC = 5 << 3,
+	LEVEL_SHIFT = 6,
+	LEVELS = 1 << 10,
+	ADDRESS_SHIFT = 16,
+
+	WINDOW_SIZE = 128 << 10,
+	PAYLOAD_LIMIT = 16 << 10,
+	FEWEST_KNOWN = 16,
+	MOST_KNOWN = 4096,
+};
+
+struct record {
+	uint64_t time, word;
+};
+
+static inline struct record record_at(const void *bytes)
+{
+	struct record record;
+
+	memcpy(&record, bytes, sizeof(record));
+	return record;
+}
+
+/* The low bits of a word that has no payload. */
+static inline uint16_t plain_bits(enum record_type type, int32_t level)
+{
+	return (uint16_t)(type | MAGIC | (uint32_t)level << LEVEL_SHIFT);
+}
+
+static inline struct known_address *known_slot(const struct walker *walker, uint64_t address)
+{
+	return &walker->known.items[(address >> 4 ^ address >> 16) & (walker->known.count - 1)];
+}
+
+static void forget_addresses(struct walker *walker, uint64_t time)
+{
+	memset(walker->known.items, 0, walker->known.count * sizeof(*walker->known.items));
+	walker->known_until = images_next_change(walker->strand->program, time);
+}
+
+void walker_start(struct walker *walker, const struct bookmark *bookmark)
+{
+	size_t slots = FEWEST_KNOWN;
+
+	walker->strand = bookmark->strand;
+	walker->time = bookmark->time;
+	walker->next_record = bookmark->next_record;
+	walker->has_stopped = false;
+	walker->window_offset = bookmark->offset;
+	walker->window.size = walker->used = 0;
+	walker->calls.count = 0;
+	array_push(&walker->calls, (struct open_call){ .place = event_place(0, UINT32_MAX), .level = -1 });
+	array_for_each(call, &bookmark->calls)
+		array_push(&walker->calls, *call);
+
+	/* A merge holds a walker for each live thread, so a short file gets a small one. */
+	while (slots < MOST_KNOWN && slots * RECORD_SIZE * 4 < walker->strand->file_size)
+		slots *= 2;
+	array_extend(&walker->known, slots);
+	walker->known.count = slots;
+	forget_addresses(walker, walker->time);
+}
+
+void walker_deinit(struct walker *walker)
+{
+	array_deinit(&walker->calls);
+	array_deinit(&walker->known);
+	buffer_deinit(&walker->window);
+	buffer_deinit(&walker->values);
+	arena_deinit(&walker->payloads);
+}
+
+struct bookmark walker_mark(const struct walker *walker)
+{
+	struct bookmark bookmark = { walker->strand, walker->window_offset + walker->used, walker->time,
+				     .next_record = walker->next_record };
+
+	for (size_t i = 1; i < walker->calls.count; i++)
+		array_push(&bookmark.calls, walker->calls.items[i]);
+	return bookmark;
+}
+
+/* The next record, the largest payload and the record after it, unless the file ends first. No file stays open. */
+static struct cursor look_ahead(struct walker *walker)
+{
+	enum { WANTED = PAYLOAD_LIMIT + 2 * RECORD_SIZE };
+	struct buffer *window = &walker->window;
+
+	if (window->size - walker->used < WANTED && walker->window_offset + window->size < walker->strand->file_size) {
+		char name[24];
+		uint64_t size;
+
+		snprintf(name, sizeof(name), "%d.dat", walker->strand->tid);
+		AUTO_CLOSE int fd = folder_open_file(walker->folder, name, &size);
+		walker->window_offset += walker->used;
+		walker->used = window->size = 0;
+		size = MIN(WINDOW_SIZE, walker->strand->file_size - walker->window_offset);
+		if (file_read_at(fd, buffer_reserve(window, size), size, walker->window_offset))
+			window->size = size;
+	}
+	return cursor_over(window->size ? window->bytes + walker->used : NULL,
+			   MIN(window->size - walker->used, WANTED));
+}
+
+/* The hot loop: entries and exits that nest as expected, have no payload, and come before `limit`. */
+static size_t read_plain(struct walker *walker, struct event *restrict events, size_t room, uint64_t limit)
+{
+	size_t count = MIN(MIN(room, (walker->window.size - walker->used) / RECORD_SIZE),
+			   DEPTH_LIMIT + 1 - walker->calls.count);
+	size_t done = 0, depth = walker->calls.count;
+
+	array_reserve(&walker->calls, depth + count);
+
+	const struct walker constants = *walker;
+	const uint64_t entering = event_mould(walker->strand->task, EVENT_ENTER, 0);
+	const uint64_t exiting = event_mould(walker->strand->task, EVENT_EXIT, 0);
+	struct open_call *const bottom = walker->calls.items, *top = array_last(&walker->calls);
+	uint64_t time = walker->time;
+
+	for (; done < count; done++) {
+		struct record record = record_at(constants.window.bytes + constants.used + done * RECORD_SIZE);
+		uint64_t address = record.word >> ADDRESS_SHIFT;
+
+		if (UNLIKELY(record.time < time || record.time >= limit))
+			break;
+		if ((uint16_t)record.word == plain_bits(RECORD_ENTRY, top->level + 1)) {
+			const struct known_address *known = known_slot(&constants, address);
+			uint64_t place = event_place(known->function, (uint32_t)(top - bottom));
+
+			if (UNLIKELY(known->address != address || !known->is_plain))
+				break;
+			event_cast(&events[done], entering, place, record.time, 0);
+			top[1] = (struct open_call){ record.time, address, place, top->level + 1 };
+			top++;
+		} else if (LIKELY((uint16_t)record.word == plain_bits(RECORD_EXIT, top->level) &&
+				  address == top->address && top != bottom)) {
+			event_cast(&events[done], exiting, top->place, record.time, record.time - top->start);
+			top--;
+		} else {
+			break;
+		}
+		time = record.time;
+	}
+	walker->calls.count = (size_t)(top - bottom) + 1;
+	walker->time = time;
+	walker->used += done * RECORD_SIZE;
+	if (walker->tally)
+		walker->tally->calls += (done + walker->calls.count - depth) / 2;
+	return done;
+}
+
+static struct event event_now(const struct walker *walker, enum event_kind kind)
+{
+	return (struct event){ .time = walker->time,
+			       .task = walker->strand->task,
+			       .depth = (uint32_t)walker->calls.count - 1,
+			       .cpu = CPU_UNKNOWN,
+			       .kind = kind };
+}
+
+static size_t add_gap(struct walker *walker, uint64_t lost, const char *cause, struct event *event)
+{
+	*event = event_now(walker, EVENT_GAP);
+	event->value = lost;
+	event->payload = payload_of_text(&walker->payloads, cause);
+	return 1;
+}
+
+static size_t stop(struct walker *walker, const char *trouble, struct event *event)
+{
+	walker->has_stopped = true;
+	if (walker->tally)
+		walker->tally->trouble = trouble;
+	return add_gap(walker, 0, trouble, event);
+}
+
+static size_t read_kernel_record(struct walker *walker, struct event *event)
+{
+	const struct task_record *record = &walker->folder->records.items[walker->next_record++];
+	uint64_t before = walker->time;
+
+	walker->time = MAX(walker->time, record->time);
+	if (record->kind == TASK_RECORD_EXEC)
+		return 0;
+	if (record->kind == TASK_RECORD_RUN || task_record_leaves_cpu(record)) {
+		bool is_back = record->kind == TASK_RECORD_RUN;
+
+		*event = event_now(walker, EVENT_SWITCH);
+		event->flags = (is_back ? SWITCH_BACK : 0) |
+			       ((record - is_back)->kind == TASK_RECORD_PREEMPT ? SWITCH_PREEMPTED : 0);
+		event->value = is_back ? walker->time - before : 0;
+		event->cpu = record->cpu;
+		return 1;
+	}
+	*event = event_now(walker, EVENT_TASK);
+	event->value = record->kind == TASK_RECORD_FORK ? TASK_BEGAN :
+		       record->kind == TASK_RECORD_EXIT ? TASK_ENDED :
+							  TASK_NAMED;
+	event->payload = payload_of_text(&walker->payloads, record->name);
+	return 1;
+}
+
+/* The second half of a switch is due at once, so that no call begins or ends within one. */
+static uint64_t kernel_record_due(const struct walker *walker)
+{
+	if (walker->next_record == walker->strand->end_record)
+		return UINT64_MAX;
+
+	const struct task_record *record = &walker->folder->records.items[walker->next_record];
+	return record->kind == TASK_RECORD_RUN ? 0 : record->time;
+}
+
+static const struct callee *find_callee(struct walker *walker, uint64_t address)
+{
+	if (walker->time >= walker->known_until)
+		forget_addresses(walker, walker->time);
+
+	struct known_address *known = known_slot(walker, address);
+	if (known->address != address || !known->callee) {
+		const struct callee *callee = images_find_callee(walker->folder, walker->strand->program, address,
+								 walker->time);
+
+		*known = (struct known_address){ address, callee, callee->function, !callee->forks };
+	}
+	return known->callee;
+}
+
+/* Depths past the ten bits start again at 0, so there the nearest one is meant. */
+static int32_t level_of(const struct walker *walker, struct record record)
+{
+	int32_t stored = record.word >> LEVEL_SHIFT & (LEVELS - 1), top = array_last(&walker->calls)->level;
+
+	return top < LEVELS - 1 ? stored : top + 1 - ((top + 1 - stored) & (LEVELS - 1));
+}
+
+static size_t close_call(struct walker *walker, unsigned flags, struct event *event)
+{
+	const struct open_call *call = &walker->calls.items[--walker->calls.count];
+
+	event_cast(event, event_mould(walker->strand->task, EVENT_EXIT, flags), call->place, walker->time,
+		   walker->time - call->start);
+	return 1;
+}
+
+static size_t open_call(struct walker *walker, const struct callee *callee, struct record record, struct event *event)
+{
+	struct open_call call = { walker->time, record.word >> ADDRESS_SHIFT,
+				  event_place(callee->function, (uint32_t)walker->calls.count - 1),
+				  level_of(walker, record) };
+
+	event_cast(event, event_mould(walker->strand->task, EVENT_ENTER, 0), call.place, walker->time, 0);
+	array_push(&walker->calls, call);
+	if (walker->tally) {
+		walker->tally->calls++;
+		if (callee->forks)
+			array_push(&walker->tally->forks, walker_mark(walker).calls);
+	}
+	return 1;
+}
+
+/* A payload was read rightly if a record follows it. With wrong specs, that is most unlikely. */
+static bool step_over(struct walker *walker, struct cursor *in, struct record record)
+{
+	enum { LEEWAY = 1 << 30 };
+
+	cursor_bytes(in, -cursor_offset(in) % sizeof(uint64_t));
+	if (cursor_overran(in) || cursor_offset(in) > RECORD_SIZE + PAYLOAD_LIMIT)
+		return false;
+	if (record.word & HAS_PAYLOAD && cursor_left(in) >= RECORD_SIZE) {
+		struct record next = record_at(in->at);
+
+		if ((next.word & MAGIC_MASK) != MAGIC ||
+		    ((next.word & TYPE_MASK) != RECORD_LOST && next.time + LEEWAY < record.time))
+			return false;
+	}
+	walker->used += cursor_offset(in);
+	return true;
+}
+
+static const struct payload *keep_values(struct walker *walker)
+{
+	return walker->values.size ? payload_create(&walker->payloads, walker->values.bytes, walker->values.size) :
+				     NULL;
+}
+
+static size_t read_call(struct walker *walker, struct record record, struct cursor *in, struct event *event)
+{
+	const struct open_call *top = array_last(&walker->calls);
+	enum direction direction = (record.word & TYPE_MASK) == RECORD_ENTRY ? ON_ENTRY : ON_EXIT;
+	uint64_t address = record.word >> ADDRESS_SHIFT;
+	int32_t level = level_of(walker, record);
+	bool ends_top = direction == ON_EXIT && top->level == level && top->address == address;
+
+	/* Exits are missing after a longjmp, and where tracing was off. The record is read again afterwards. */
+	if (top->level >= level && !ends_top && walker->calls.count > 1)
+		return close_call(walker, direction == ON_EXIT ? EVENT_UNWOUND : EVENT_ESTIMATED, event);
+	if (direction == ON_ENTRY && walker->calls.count > DEPTH_LIMIT)
+		return stop(walker, "its calls are nested too deeply", event);
+
+	const struct callee *callee = find_callee(walker, address);
+	if (record.word & HAS_PAYLOAD)
+		payload_read_values((struct payload_context){ walker->folder, walker->strand->program, walker->time },
+				    callee, direction, in, walker->tally ? NULL : &walker->values);
+	if ((record.word & HAS_PAYLOAD && !callee->specs[direction].count) || !step_over(walker, in, record))
+		return stop(walker, "a call's values do not fit the stored specs", event);
+	if (direction == ON_ENTRY)
+		open_call(walker, callee, record, event);
+	else if (ends_top && walker->calls.count > 1)
+		close_call(walker, 0, event);
+	else
+		return 0;
+	event->payload = keep_values(walker);
+	return 1;
+}
+
+static size_t read_marker(struct walker *walker, struct record record, struct cursor *in, struct event *event)
+{
+	struct cursor data = cursor_slice(in, record.word & HAS_PAYLOAD ? cursor_u16(in) : 0);
+
+	if (!step_over(walker, in, record))
+		return stop(walker, "an event is damaged", event);
+	payload_read_marker(walker->folder, record.word >> ADDRESS_SHIFT, data, &walker->values);
+	*event = event_now(walker, EVENT_MARKER);
+	event->payload = keep_values(walker);
+	return 1;
+}
+
+static size_t read_record(struct walker *walker, struct record record, struct cursor *in, struct event *event)
+{
+	walker->time = MAX(walker->time, record.time);
+	walker->values.size = 0;
+	if ((record.word & TYPE_MASK) == RECORD_EVENT)
+		return read_marker(walker, record, in, event);
+	if ((record.word & TYPE_MASK) != RECORD_LOST)
+		return read_call(walker, record, in, event);
+	walker->used += RECORD_SIZE;
+	if (walker->tally)
+		walker->tally->lost += record.word >> ADDRESS_SHIFT;
+	return add_gap(walker, record.word >> ADDRESS_SHIFT, "uftrace had no room for them", event);
+}
+
+/* One step of any kind, which makes one event or none. */
+static size_t read_any(struct walker *walker, struct event *event)
+{
+	struct cursor in = look_ahead(walker);
+	const void *bytes = cursor_bytes(&in, RECORD_SIZE);
+	struct record record = bytes ? record_at(bytes) : (struct record){ 0 };
+	uint64_t due = kernel_record_due(walker);
+
+	if (!due)
+		return read_kernel_record(walker, event);
+	if (!bytes && walker->window_offset + walker->used < walker->strand->file_size)
+		return stop(walker, "its file is cut short", event);
+	if (bytes && ((record.word & MAGIC_MASK) != MAGIC || record.time > INT64_MAX))
+		return stop(walker, "its file is damaged", event);
+	if (bytes && record.time < walker->strand->until && record.time <= due)
+		return read_record(walker, record, &in, event);
+	if (due != UINT64_MAX)
+		return read_kernel_record(walker, event);
+	walker->has_stopped = true;
+	return 0;
+}
+
+size_t walker_read(struct walker *walker, struct event *events, size_t capacity)
+{
+	size_t count = 0;
+
+	while (count < capacity && !walker->has_stopped) {
+		uint64_t limit = MIN(MIN(kernel_record_due(walker), walker->known_until),
+				     MIN(walker->strand->until, INT64_MAX));
+
+		count += read_plain(walker, events + count, capacity - count, limit);
+		if (count < capacity)
+			count += read_any(walker, events + count);
+	}
+	return count;
+}
+
+bool walker_peek_exit(struct walker *walker, struct open_call *call)
+{
+	struct cursor in = look_ahead(walker);
+	struct record record = cursor_left(&in) >= RECORD_SIZE ? record_at(in.at) : (struct record){ 0 };
+
+	*call = (struct open_call){ .address = record.word >> ADDRESS_SHIFT, .level = level_of(walker, record) };
+	return (record.word & TYPE_MASK) == RECORD_EXIT;
+}

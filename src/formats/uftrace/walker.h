@@ -1,0 +1,43 @@
+/* Turns one task's records, and the kernel's, into events that nest. From one bookmark it always gives the same ones.
+ */
+#pragma once
+
+#include "formats/uftrace/folder.h"
+
+/* The callee that an address was last found to be in. */
+struct known_address {
+	uint64_t address;
+	const struct callee *callee;
+	uint32_t function;
+	bool is_plain;
+};
+
+/* A zeroed one with a `folder` is ready to be started. */
+struct walker {
+	struct folder *folder;
+	struct strand *tally; /* takes the counts, forks and trouble; if it is set, events get no payloads */
+
+	const struct strand *strand;
+	uint64_t time;
+	size_t next_record;
+	open_calls calls; /* item 0 stands for no call */
+	bool has_stopped;
+
+	struct buffer window; /* onto the file */
+	uint64_t window_offset;
+	size_t used;
+	ARRAY(struct known_address) known; /* by a hash of the address; a power of two */
+	uint64_t known_until;
+	struct buffer values;
+	struct arena payloads; /* which the caller resets */
+};
+
+void walker_start(struct walker *walker, const struct bookmark *bookmark);
+void walker_deinit(struct walker *walker);
+
+/* Fewer than `capacity` only at the task's end. The calls that are open then stay in `calls`. */
+size_t walker_read(struct walker *walker, struct event *events, size_t capacity);
+/* Where it stands. The caller owns the copy of the calls. */
+struct bookmark walker_mark(const struct walker *walker);
+/* The address and level of the next record, if that is an exit. */
+bool walker_peek_exit(struct walker *walker, struct open_call *call);
