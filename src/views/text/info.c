@@ -79,6 +79,23 @@ static void write_hooks(struct buffer *text, const struct view *view)
 	}
 }
 
+static void write_samples(struct buffer *text, const struct summary *summary)
+{
+	if (summary->counters.count)
+		write_line(text, "samples", count_text(summary->samples).text);
+	array_for_each(counter, &summary->counters) {
+		AUTO_FREE char *line = string_format("%s: %s sample%s", counter->name,
+						     count_text(counter->samples).text, plural(counter->samples));
+
+		write_line(text, "event", line);
+	}
+	if (summary->aux.type) {
+		begin_line(text, "hardware trace");
+		buffer_printf(text, "%s, %s in %s buffer%s\n", summary->aux.type, size_text(summary->aux.bytes).text,
+			      count_text(summary->aux.buffers).text, plural(summary->aux.buffers));
+	}
+}
+
 void info_print_text(const struct view *view)
 {
 	const struct source *source = view->source;
@@ -93,6 +110,7 @@ void info_print_text(const struct view *view)
 	write_line(&text, "format", source->operations->format);
 	write_line(&text, "complete", source->summary.complete ? "yes" : "no");
 	write_line(&text, "calls", count_text(source->summary.calls).text);
+	write_samples(&text, &source->summary);
 	write_line(&text, "lost events", count_text(source->summary.lost).text);
 	write_facts(&text, source, FACT_RECORDING);
 	write_hooks(&text, view);
@@ -115,21 +133,41 @@ static void write_json_string(struct buffer *text, const char *key, const char *
 	text_append_json(text, value);
 }
 
-static void write_json_build_ids(struct buffer *text, struct catalog *catalog)
+static void write_json_build_id(struct buffer *text, const struct module *module)
+{
+	separate(text);
+	buffer_text(text, "\n{");
+	write_json_string(text, "module", module->name);
+	write_json_string(text, "path", module->path);
+	buffer_text(text, ",\"id\":\"");
+	text_append_hex(text, module->build_id.bytes, module->build_id.size);
+	buffer_text(text, "\"}");
+}
+
+static void write_json_build_ids(struct buffer *text, const struct source *source)
 {
 	buffer_text(text, ",\n\"build_ids\":[");
-	for (uint32_t i = 1; i < catalog->module_count; i++) {
-		const struct module *module = catalog_module(catalog, i);
+	array_for_each(module, &source->summary.build_ids)
+		write_json_build_id(text, module);
+	for (uint32_t i = 1; !source->summary.has_build_id_table && i < source->catalog->module_count; i++)
+		if (catalog_module(source->catalog, i)->build_id.size)
+			write_json_build_id(text, catalog_module(source->catalog, i));
+	buffer_u8(text, ']');
+}
 
-		if (!module->build_id.size)
-			continue;
+static void write_json_samples(struct buffer *text, const struct summary *summary)
+{
+	if (summary->aux.type)
+		buffer_printf(text, ",\"aux\":{\"type\":\"%s\",\"buffers\":%" PRIu64 ",\"bytes\":%" PRIu64 "}",
+			      summary->aux.type, summary->aux.buffers, summary->aux.bytes);
+	else
+		buffer_text(text, ",\"aux\":null");
+	buffer_text(text, ",\"events\":[");
+	array_for_each(counter, &summary->counters) {
 		separate(text);
-		buffer_text(text, "\n{");
-		write_json_string(text, "module", module->name);
-		write_json_string(text, "path", module->path);
-		buffer_text(text, ",\"id\":\"");
-		text_append_hex(text, module->build_id.bytes, module->build_id.size);
-		buffer_text(text, "\"}");
+		buffer_u8(text, '{');
+		write_json_string(text, "name", counter->name);
+		buffer_printf(text, ",\"samples\":%" PRIu64 "}", counter->samples);
 	}
 	buffer_u8(text, ']');
 }
@@ -176,11 +214,10 @@ void info_print_json(const struct view *view)
 
 	buffer_u8(&text, '{');
 	write_json_string(&text, "format", source->operations->format);
-	buffer_printf(&text,
-		      ",\"complete\":%s,\"calls\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64
-		      ",\"aux\":null",
+	buffer_printf(&text, ",\"complete\":%s,\"calls\":%" PRIu64 ",\"samples\":%" PRIu64 ",\"lost\":%" PRIu64,
 		      summary->complete ? "true" : "false", summary->calls, summary->samples, summary->lost);
-	write_json_build_ids(&text, source->catalog);
+	write_json_samples(&text, summary);
+	write_json_build_ids(&text, source);
 	write_json_tasks(&text, source->catalog);
 	write_json_hooks(&text, view);
 	buffer_text(&text, ",\n\"facts\":{");
