@@ -1,186 +1,340 @@
 #include "analysis/profile.h"
 
-#include "base/map.h"
+#include "analysis/fragments.h"
 #include "base/parallel.h"
 
 struct tally {
-	struct totals totals;
-	uint64_t since; /* when its outermost open call began */
+	uint64_t since; /* when its outermost open call began; or the last sample that it was counted for */
 	uint64_t open; /* how many of its calls are */
+	struct totals totals;
 };
 
-/* Tally 0 takes the time in which no call is open. Tally N is for row N - 1. */
+struct frame {
+	uint64_t self;
+	uint32_t group, enter_flags;
+};
+
 struct worker {
 	struct sums_sink sink;
 	struct job *job;
 	struct reader *reader;
-	ARRAY(struct tally) tallies;
-	ARRAY(uint32_t) tally_of; /* by function, or by task; 0 until it is looked up */
-	ARRAY(uint32_t) stack; /* tallies, from 0 */
-	uint64_t time, gaps, lost;
+	struct group_cache cache;
+	ARRAY(struct tally) tallies; /* by group */
+	ARRAY(struct frame) stack; /* frame 0 takes the time in which no call is open */
+	uint64_t time;
+	struct profile part; /* all but the rows */
+	size_t turn; /* its segment's place in the order of time, and what it found there */
+	ARRAY(struct fragment) fragments;
 	char apart[64]; /* from the next worker's cache lines */
 };
 
 struct job {
-	struct profile *profile;
 	struct source *source;
 	const struct profile_request *request;
 	struct worker *workers;
-	pthread_mutex_t naming;
-	struct map tally_by_key;
+	struct groups groups;
 	atomic_size_t segments_done;
+
+	ARRAY(const struct segment *) in_order;
+	size_t taken;
+	struct fragments fragments;
 };
 
-static uint64_t key_of(const struct job *job, const struct event *event)
+static inline struct tally *tally_of(struct worker *worker, uint32_t group)
 {
-	struct catalog *catalog = job->source->catalog;
-
-	if (job->request->grouping == GROUP_BY_THREAD)
-		return event->task;
-
-	uint64_t module = hash_string(catalog_module_name_of(catalog, event->function), 0);
-	if (job->request->grouping == GROUP_BY_MODULE)
-		return module;
-	return hash_string(label_of(job->request->labels, event->function)->name, module);
+	array_extend(&worker->tallies, (size_t)group + 1);
+	return &worker->tallies.items[group];
 }
 
-static uint32_t look_up_tally(struct job *job, struct worker *worker, const struct event *event, uint32_t subject)
+static inline uint32_t group_for(struct worker *worker, uint32_t number)
 {
-	uint64_t key = key_of(job, event);
+	return group_of(&worker->job->groups, &worker->cache, number);
+}
 
-	pthread_mutex_lock(&job->naming);
-	uint32_t tally = (uint32_t)map_get(&job->tally_by_key, key);
-	if (!tally) {
-		array_push(&job->profile->rows,
-			   (struct profile_row){ .function = event->function, .task = event->task });
-		tally = (uint32_t)job->profile->rows.count;
-		map_put(&job->tally_by_key, key, tally);
+static inline void count_sample(struct worker *worker, uint32_t group, uint64_t weight)
+{
+	struct tally *tally = tally_of(worker, group);
+
+	if (tally->since == worker->part.samples)
+		return;
+	tally->since = worker->part.samples;
+	tally->totals.count++;
+	tally->totals.total += weight;
+}
+
+static void add_sample(struct worker *worker, const struct event *event, uint64_t weight)
+{
+	const struct sample_payload *sample = sample_of(event);
+	const struct sample_frame *frames = sample->frames;
+	struct groups *groups = &worker->job->groups;
+	bool by_task = grouping_is_of_tasks(groups->grouping);
+	uint32_t top = by_task || !sample->count ?
+			       group_for(worker, by_task ? event->task : event->function) :
+			       group_of_line(groups, &worker->cache, frames->function, frames->line);
+
+	worker->part.samples++;
+	worker->part.weight += weight;
+	count_sample(worker, top, weight);
+	worker->tallies.items[top].totals.self += weight;
+	worker->tallies.items[top].totals.self_samples++;
+	for (uint32_t i = 1; !by_task && i < sample->count; i++)
+		count_sample(worker, group_of_line(groups, &worker->cache, frames[i].function, frames[i].line), weight);
+}
+
+static void add_samples(struct worker *worker, const struct event *events, size_t count)
+{
+	for (const struct event *event = events; event < events + count; event++) {
+		uint64_t weight = event->kind == EVENT_SAMPLE ? measure_weight(&worker->job->request->measure, event) :
+								0;
+
+		if (weight)
+			add_sample(worker, event, weight);
+		else if (event->kind == EVENT_GAP)
+			losses_add(&worker->part.losses, (struct losses){ 1, event->value });
 	}
-	pthread_mutex_unlock(&job->naming);
-
-	array_extend(&worker->tallies, tally + 1);
-	array_extend(&worker->tally_of, subject + 1);
-	return worker->tally_of.items[subject] = tally;
 }
 
-static void add_events(struct job *job, struct worker *worker, const struct event *events, size_t count)
+static inline void add_duration(struct totals *totals, uint64_t duration)
 {
-	const bool by_thread = job->request->grouping == GROUP_BY_THREAD,
-		   wants_durations = job->request->wants_durations;
+	spread_add(&totals->durations, duration);
+	histogram_add(&totals->histogram, duration);
+}
+
+/* The time up to the switch has just been added to `top`, and is moved from there. */
+static void add_absence(struct worker *worker, const struct event *event, struct frame *top)
+{
+	uint64_t duration = MIN(event->value, top->self);
+
+	if (top->group) {
+		struct totals *absence = &worker->part.absences[absence_of(event)];
+
+		top->self -= duration;
+		worker->tallies.items[top->group].totals.off_cpu += duration;
+		absence->count++;
+		absence->total += duration;
+		absence->self += duration;
+		add_duration(absence, duration);
+		spread_add(&absence->self_times, duration);
+	} else if (grouping_is_of_tasks(worker->job->request->grouping)) {
+		tally_of(worker, group_for(worker, event->task))->totals.off_cpu += event->value;
+	}
+}
+
+static void add_other(struct worker *worker, const struct event *event, struct frame *top)
+{
+	if (event->kind == EVENT_SWITCH && event->flags & SWITCH_BACK)
+		add_absence(worker, event, top);
+	else if (event->kind == EVENT_GAP)
+		losses_add(&worker->part.losses, (struct losses){ 1, event->value });
+	else if (event->kind == EVENT_STACK && worker->job->request->detail == DETAIL_SELF_TIMES)
+		array_push(&worker->fragments, (struct fragment){ event->time, event->value, .task = event->task });
+}
+
+static inline void add_self_time(struct worker *worker, const struct event *exit, const struct frame *frame)
+{
+	/* Most of a deep stack only passes through a segment. */
+	if (frame->enter_flags & exit->flags & EVENT_CARRIED && !frame->self)
+		return;
+	if ((frame->enter_flags | exit->flags) & EVENT_PARTIAL)
+		array_push(&worker->fragments, (struct fragment){
+						       .time = exit->time,
+						       .value = frame->self,
+						       .task = exit->task,
+						       .group = frame->group,
+						       .height = (uint32_t)(frame - worker->stack.items),
+						       .depth = exit->depth,
+						       .enter_flags = (uint8_t)frame->enter_flags,
+						       .exit_flags = exit->flags,
+					       });
+	else
+		spread_add(&worker->tallies.items[frame->group].totals.self_times, frame->self);
+}
+
+static void add_calls(struct worker *worker, const struct event *events, size_t count)
+{
+	const bool by_task = grouping_is_of_tasks(worker->job->request->grouping);
+	const enum detail detail = worker->job->request->detail;
 
 	array_reserve(&worker->stack, worker->stack.count + count);
 
-	uint32_t *top = array_last(&worker->stack);
-	struct tally *tallies = worker->tallies.items, *current = &tallies[*top];
+	struct frame *top = array_last(&worker->stack);
 	uint64_t time = worker->time;
 
 	for (const struct event *event = events; event < events + count; event++) {
-		current->totals.self += event->time - time;
+		top->self += event->time - time;
 		time = event->time;
 		if (event->kind == EVENT_ENTER) {
-			uint32_t subject = by_thread ? event->task : event->function;
+			uint32_t group = group_for(worker, by_task ? event->task : event->function);
+			struct tally *tally = tally_of(worker, group);
 
-			if (UNLIKELY(subject >= worker->tally_of.count ||
-				     !(*(top + 1) = worker->tally_of.items[subject]))) {
-				*(top + 1) = look_up_tally(job, worker, event, subject);
-				tallies = worker->tallies.items;
-			}
-			current = &tallies[*++top];
-			current->totals.calls += !(event->flags & EVENT_PARTIAL);
-			current->since = current->open++ ? current->since : time;
+			*++top = (struct frame){ 0, group, event->flags };
+			tally->totals.count += !(event->flags & EVENT_PARTIAL);
+			tally->since = tally->open++ ? tally->since : time;
 		} else if (event->kind == EVENT_EXIT) {
-			current->totals.total += --current->open ? 0 : time - current->since;
-			if (wants_durations && !(event->flags & EVENT_PARTIAL)) {
-				current->totals.longest = MAX(current->totals.longest, event->value);
-				histogram_add(&current->totals.durations, event->value);
-			}
-			current = &tallies[*--top];
-		} else if (event->kind == EVENT_GAP) {
-			worker->gaps++;
-			worker->lost += event->value;
+			struct tally *tally = &worker->tallies.items[top->group];
+
+			tally->totals.total += --tally->open ? 0 : time - tally->since;
+			tally->totals.self += top->self;
+			if (detail >= DETAIL_DURATIONS && !(event->flags & EVENT_PARTIAL))
+				add_duration(&tally->totals, event->value);
+			if (detail == DETAIL_SELF_TIMES)
+				add_self_time(worker, event, top);
+			top--;
+		} else {
+			add_other(worker, event, top);
 		}
 	}
 	worker->stack.count = (size_t)(top - worker->stack.items) + 1;
 	worker->time = time;
 }
 
-static uint32_t group_of(struct sums_sink *sink, uint32_t function)
+static uint32_t group_for_sums(struct sums_sink *sink, uint32_t function)
 {
-	struct worker *worker = CONTAINER_OF(sink, struct worker, sink);
-
-	return look_up_tally(worker->job, worker, &(struct event){ .function = function }, function);
+	return group_for(CONTAINER_OF(sink, struct worker, sink), function);
 }
 
-static void add_sums(struct sums_sink *sink, uint32_t tally, const struct call_sums *sums)
+static void add_sums(struct sums_sink *sink, uint32_t group, const struct call_sums *sums)
 {
-	struct totals *totals = &CONTAINER_OF(sink, struct worker, sink)->tallies.items[tally].totals;
+	struct totals *totals = &tally_of(CONTAINER_OF(sink, struct worker, sink), group)->totals;
 
-	totals->calls += sums->calls;
+	totals->count += sums->calls;
 	totals->total += sums->total;
 	totals->self += sums->self;
 }
 
 static bool add_quickly(const struct job *job, struct worker *worker)
 {
-	return job->source->operations->add_up && job->request->grouping != GROUP_BY_THREAD &&
-	       !job->request->wants_durations && job->source->operations->add_up(worker->reader, &worker->sink);
+	const struct profile_request *request = job->request;
+
+	return job->source->operations->add_up && !request->measure.of_samples && request->detail == DETAIL_SUMS &&
+	       !grouping_is_of_tasks(request->grouping) &&
+	       job->source->operations->add_up(worker->reader, &worker->sink);
 }
 
-static void add_segment(void *context, unsigned number, size_t index)
+static void add_segment(struct job *job, struct worker *worker, const struct segment *segment)
 {
-	struct job *job = context;
-	struct worker *worker = &job->workers[number];
 	struct event events[EVENT_BATCH];
 
 	if (!worker->reader) {
-		worker->sink = (struct sums_sink){ group_of, add_sums };
+		worker->sink = (struct sums_sink){ .group_of = group_for_sums, .add = add_sums };
 		worker->job = job;
 		worker->reader = reader_create(job->source);
-		array_extend(&worker->tallies, 1);
 		array_extend(&worker->stack, 1);
 	}
-	reader_start(worker->reader, &job->source->segments.items[index]);
+	reader_start(worker->reader, segment);
 	if (!add_quickly(job, worker))
 		for (size_t count; (count = reader_read(worker->reader, events, EVENT_BATCH));)
-			add_events(job, worker, events, count);
+			(job->request->measure.of_samples ? add_samples : add_calls)(worker, events, count);
 	progress_report(job->request->progress, ++job->segments_done, job->source->segments.count);
+}
+
+static void add_any_segment(void *context, unsigned worker, size_t index)
+{
+	struct job *job = context;
+
+	add_segment(job, &job->workers[worker], &job->source->segments.items[index]);
+}
+
+static bool take_turn(void *context, unsigned worker)
+{
+	struct job *job = context;
+
+	job->workers[worker].turn = job->taken;
+	return job->taken++ < job->in_order.count;
+}
+
+static void add_segment_in_turn(void *context, unsigned worker)
+{
+	struct job *job = context;
+
+	add_segment(job, &job->workers[worker], job->in_order.items[job->workers[worker].turn]);
+}
+
+static bool deliver_fragments(void *context, unsigned number)
+{
+	struct job *job = context;
+	struct worker *worker = &job->workers[number];
+	size_t next = worker->turn + 1;
+
+	fragments_add(&job->fragments, worker->fragments.items, worker->fragments.count,
+		      next < job->in_order.count ? job->in_order.items[next]->begin : UINT64_MAX);
+	worker->fragments.count = 0;
+	return true;
+}
+
+static int compare_segments(const void *left, const void *right)
+{
+	const struct segment *const *a = left, *const *b = right;
+
+	return COMPARE((*a)->begin, (*b)->begin) ?: COMPARE(*a, *b);
+}
+
+static void add_segments_in_order(struct job *job)
+{
+	array_for_each(segment, &job->source->segments)
+		array_push(&job->in_order, segment);
+	array_sort(&job->in_order, compare_segments);
+	parallel_pipeline(&(struct pipeline){ take_turn, add_segment_in_turn, deliver_fragments }, job);
+	array_deinit(&job->in_order);
+}
+
+static void move_totals(struct totals *sum, struct totals *part)
+{
+	sum->count += part->count;
+	sum->total += part->total;
+	sum->self += part->self;
+	sum->off_cpu += part->off_cpu;
+	sum->self_samples += part->self_samples;
+	spread_merge(&sum->durations, &part->durations);
+	spread_merge(&sum->self_times, &part->self_times);
+	histogram_merge(&sum->histogram, &part->histogram);
+	histogram_deinit(&part->histogram);
 }
 
 static void collect(struct profile *profile, struct worker *worker)
 {
-	for (size_t i = 1; i < worker->tallies.count; i++) {
-		struct totals *sum = &profile->rows.items[i - 1].totals, *part = &worker->tallies.items[i].totals;
-
-		sum->calls += part->calls;
-		sum->total += part->total;
-		sum->self += part->self;
-		sum->longest = MAX(sum->longest, part->longest);
-		histogram_merge(&sum->durations, &part->durations);
-		histogram_deinit(&part->durations);
-	}
-	profile->gaps += worker->gaps;
-	profile->lost += worker->lost;
+	for (size_t group = 1; group < worker->tallies.count; group++)
+		move_totals(&profile->rows.items[group - 1].totals, &worker->tallies.items[group].totals);
+	for (size_t i = 0; i < ABSENCES; i++)
+		move_totals(&profile->absences[i], &worker->part.absences[i]);
+	profile->samples += worker->part.samples;
+	profile->weight += worker->part.weight;
+	losses_add(&profile->losses, worker->part.losses);
 	reader_destroy(worker->reader);
+	group_cache_deinit(&worker->cache);
 	array_deinit(&worker->tallies);
-	array_deinit(&worker->tally_of);
 	array_deinit(&worker->stack);
+	array_deinit(&worker->fragments);
 }
 
 void profile_init(struct profile *profile, struct source *source, const struct profile_request *request)
 {
 	AUTO_FREE struct worker *workers = memory_allocate(parallel_workers(), sizeof(*workers));
-	struct job job = { profile, source, request, workers, .naming = PTHREAD_MUTEX_INITIALIZER };
+	struct job job = { source, request, workers, .fragments.catalog = source->catalog };
+
+	groups_init(&job.groups, request->grouping, request->labels);
+	if (request->detail == DETAIL_SELF_TIMES)
+		add_segments_in_order(&job);
+	else
+		parallel_for(source->segments.count, add_any_segment, &job);
 
 	*profile = (struct profile){ 0 };
-	parallel_for(source->segments.count, add_segment, &job);
+	array_extend(&job.fragments.by_group, job.groups.members.count);
+	for (size_t group = 1; group < job.groups.members.count; group++)
+		array_push(&profile->rows,
+			   (struct profile_row){ job.groups.members.items[group],
+						 { .self_times = job.fragments.by_group.items[group] } });
 	for (unsigned i = 0; i < parallel_workers(); i++)
 		collect(profile, &workers[i]);
-	map_deinit(&job.tally_by_key);
+	fragments_deinit(&job.fragments);
+	groups_deinit(&job.groups);
 }
 
 void profile_deinit(struct profile *profile)
 {
 	array_for_each(row, &profile->rows)
-		histogram_deinit(&row->totals.durations);
+		histogram_deinit(&row->totals.histogram);
+	for (size_t i = 0; i < ABSENCES; i++)
+		histogram_deinit(&profile->absences[i].histogram);
 	array_deinit(&profile->rows);
 }

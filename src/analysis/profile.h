@@ -1,35 +1,42 @@
-/* Calls and times added up by function, module or thread. Segments are read on every core, in any order. */
+/* Calls and their times, or samples, added up by function, module, line or thread. Segments are read on every core. */
 #pragma once
 
+#include "analysis/groups.h"
 #include "analysis/histogram.h"
-#include "analysis/labels.h"
+#include "analysis/measure.h"
+#include "analysis/spread.h"
 #include "base/progress.h"
-#include "model/source.h"
 
-enum grouping { GROUP_BY_FUNCTION, GROUP_BY_MODULE, GROUP_BY_THREAD };
+/* Each costs more than the one before, and includes it. */
+enum detail { DETAIL_SUMS, DETAIL_DURATIONS, DETAIL_SELF_TIMES };
 
+/* `total` and `self` are nanoseconds or weights, as the measure has it. */
 struct totals {
-	uint64_t calls;
-	uint64_t total; /* time with the row anywhere on the stack, so recursion counts once */
-	uint64_t self; /* time with it on top */
-	uint64_t longest;
-	struct histogram durations; /* of whole calls */
+	uint64_t count; /* of calls, or of samples with the row anywhere in their stack */
+	uint64_t total; /* with the row anywhere on the stack, so recursion counts once */
+	uint64_t self; /* with it on top, and the thread on a CPU */
+	uint64_t off_cpu; /* time with it on top, and the thread not; for a thread, also that outside any call */
+	uint64_t self_samples;
+	struct spread durations, self_times; /* of whole calls */
+	struct histogram histogram; /* of the durations */
 };
 
-/* Functions that show the same name in the same module share a row. */
 struct profile_row {
-	uint32_t function, task; /* one of those that it stands for */
+	struct member member; /* one of those that it stands for */
 	struct totals totals;
 };
 
 struct profile {
 	ARRAY(struct profile_row) rows; /* in no particular order */
-	uint64_t gaps, lost;
+	struct totals absences[ABSENCES]; /* within calls */
+	uint64_t samples, weight; /* of all that were measured */
+	struct losses losses;
 };
 
 struct profile_request {
 	enum grouping grouping;
-	bool wants_durations;
+	enum detail detail;
+	struct measure measure;
 	struct labels *labels;
 	struct progress *progress;
 };

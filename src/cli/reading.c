@@ -74,18 +74,24 @@ void reading_prepare(const struct reading_settings *settings, struct source *sou
 struct error *reading_show_source(const struct reading_settings *settings, struct source *source, view_function *show,
 				  const void *options)
 {
+	struct error *outcome = NULL;
 	struct view view = {
 		.source = source,
 		.labels = labels_create(source->catalog, settings->demangling),
 		.printer = terminal_open(),
 		.progress = terminal_progress(),
+		.outcome = &outcome,
 	};
 
 	reading_prepare(settings, source);
 	show(&view, options);
 	labels_destroy(view.labels);
 	source_destroy(source);
-	return terminal_close();
+
+	struct error *closing = terminal_close();
+	if (outcome)
+		error_destroy(closing);
+	return outcome ?: closing;
 }
 
 struct error *reading_show(const struct reading_settings *settings, view_function *show, const void *options)

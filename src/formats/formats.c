@@ -91,6 +91,8 @@ struct error *recording_open_file(int fd, const char *name, struct notices *noti
 
 	if (error && fd >= 0)
 		close(fd);
+	if (!error)
+		(*source)->name = catalog_keep_string((*source)->catalog, name);
 	return error;
 }
 

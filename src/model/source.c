@@ -6,7 +6,9 @@ enum { FACT_LIMIT = 1024 };
 
 void source_init(struct source *source, const struct source_operations *operations, struct notices *notices)
 {
-	*source = (struct source){ .operations = operations, .catalog = catalog_create(), .notices = notices };
+	*source = (struct source){
+		.operations = operations, .name = "the recording", .catalog = catalog_create(), .notices = notices
+	};
 }
 
 void source_destroy(struct source *source)
@@ -40,6 +42,14 @@ void source_set_fact(struct source *source, enum fact_section section, const cha
 	}
 	if (source->summary.facts.count < FACT_LIMIT)
 		array_push(&source->summary.facts, fact);
+}
+
+const char *source_fact(const struct source *source, const char *label)
+{
+	array_for_each(fact, &source->summary.facts)
+		if (text_equal(fact->label, label))
+			return fact->value;
+	return NULL;
 }
 
 const struct segment *source_next_segment(const struct source *source, const struct segment *segment)

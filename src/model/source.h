@@ -102,6 +102,7 @@ struct source_operations {
 /* A format embeds this in its own source. */
 struct source {
 	const struct source_operations *operations;
+	const char *name; /* of its file, for messages */
 	struct catalog *catalog;
 	struct summary summary;
 	ARRAY(struct segment) segments; /* by stream, then by time */
@@ -119,6 +120,9 @@ void source_destroy(struct source *source);
 
 /* Sets a fact, in place of an earlier one with the same label. */
 void source_set_fact(struct source *source, enum fact_section section, const char *label, const char *value);
+
+/* The value of a fact, or NULL. */
+const char *source_fact(const struct source *source, const char *label);
 
 /* The segment of the same stream that follows `segment`, or NULL. */
 const struct segment *source_next_segment(const struct source *source, const struct segment *segment);

@@ -17,6 +17,7 @@ struct view {
 	struct labels *labels;
 	struct printer *printer;
 	struct progress *progress;
+	struct error **outcome; /* where a view that can fail leaves its error, which becomes the command's */
 };
 
 /* Writes the buffer and empties it. False means that nobody is reading any more. */
@@ -26,4 +27,10 @@ static inline bool view_print(const struct view *view, struct buffer *text)
 
 	text->size = 0;
 	return !size || view->printer->write(view->printer, text->bytes, size);
+}
+
+/* For a view that writes line by line. */
+static inline bool view_print_when_large(const struct view *view, struct buffer *text)
+{
+	return text->size < 1 << 16 || view_print(view, text);
 }

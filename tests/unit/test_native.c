@@ -137,15 +137,15 @@ TEST(segments_add_up_to_the_whole_by_either_path)
 	struct profile_request request = { .labels = labels_create(trace->source->catalog, DEMANGLE_NONE) };
 
 	add_up_plainly(trace, sums);
-	for (int round = 0; round < 2; round++, request.wants_durations = true) {
+	for (int round = 0; round < 2; round++, request.detail = DETAIL_DURATIONS) {
 		struct profile profile;
 
 		profile_init(&profile, trace->source, &request);
 		assert_true(profile.rows.count > SHORT_FUNCTION_LIMIT);
 		array_for_each(row, &profile.rows) {
-			const struct call_sums *wanted = &sums[number_of(trace, row->function)];
+			const struct call_sums *wanted = &sums[number_of(trace, row->member.function)];
 
-			assert_int_equal(row->totals.calls, wanted->calls);
+			assert_int_equal(row->totals.count, wanted->calls);
 			assert_int_equal(row->totals.total, wanted->total);
 			assert_int_equal(row->totals.self, wanted->self);
 		}

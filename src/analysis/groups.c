@@ -1,0 +1,97 @@
+#include "analysis/groups.h"
+
+void groups_init(struct groups *groups, enum grouping grouping, struct labels *labels)
+{
+	*groups = (struct groups){ grouping, labels, .adding = PTHREAD_MUTEX_INITIALIZER };
+	array_extend(&groups->members, 1);
+}
+
+void groups_deinit(struct groups *groups)
+{
+	array_deinit(&groups->members);
+	map_deinit(&groups->by_key);
+}
+
+void group_cache_deinit(struct group_cache *cache)
+{
+	array_deinit(&cache->by_number);
+	map_deinit(&cache->by_line);
+}
+
+uint32_t task_origin(struct catalog *catalog, uint32_t number)
+{
+	for (const struct task *task; (task = catalog_task(catalog, number))->parent; number = task->parent)
+		if (task->parent >= number || catalog_task(catalog, task->parent)->tid != task->tid)
+			break;
+	return number;
+}
+
+const char *task_program(struct catalog *catalog, uint32_t number)
+{
+	const struct task *task = catalog_task(catalog, number);
+
+	return task->executable ? catalog_module(catalog, task->executable)->name : task->name;
+}
+
+static uint64_t key_of(const struct groups *groups, const struct member *member)
+{
+	struct catalog *catalog = groups->labels->catalog;
+
+	if (groups->grouping == GROUP_BY_THREAD)
+		return task_origin(catalog, member->task);
+	if (groups->grouping == GROUP_BY_THREAD_NAME)
+		return hash_string(catalog_task(catalog, member->task)->name, 0);
+	if (groups->grouping == GROUP_BY_PROGRAM)
+		return hash_string(task_program(catalog, member->task), 0);
+	if (groups->grouping == GROUP_BY_FUNCTION_NAME)
+		return hash_string(label_of(groups->labels, member->function)->name, 0);
+
+	const struct source_line *line = catalog_line(catalog, member->line);
+	uint64_t key = hash_string(catalog_module_name_of(catalog, member->function), 0);
+	if (groups->grouping != GROUP_BY_MODULE)
+		key = hash_string(label_of(groups->labels, member->function)->name, key);
+	return member->line ? hash_string(line->file, key + line->number) : key;
+}
+
+/* The same member stands for its group whichever worker met which first. */
+static bool stands_before(struct catalog *catalog, const struct member *a, const struct member *b)
+{
+	if (a->task != b->task)
+		return a->task > b->task;
+	return catalog_function(catalog, a->function)->address < catalog_function(catalog, b->function)->address;
+}
+
+static uint32_t add_member(struct groups *groups, const struct member *member)
+{
+	uint64_t key = key_of(groups, member);
+
+	pthread_mutex_lock(&groups->adding);
+	uint32_t group = (uint32_t)map_get(&groups->by_key, key);
+	if (!group) {
+		group = (uint32_t)groups->members.count;
+		array_push(&groups->members, *member);
+		map_put(&groups->by_key, key, group);
+	} else if (stands_before(groups->labels->catalog, member, &groups->members.items[group])) {
+		groups->members.items[group] = *member;
+	}
+	pthread_mutex_unlock(&groups->adding);
+	return group;
+}
+
+uint32_t groups_look_up(struct groups *groups, struct group_cache *cache, uint32_t number, uint32_t line)
+{
+	uint64_t place = (uint64_t)line << 32 | number;
+	uint32_t group = line ? (uint32_t)map_get(&cache->by_line, place) : 0;
+
+	if (group)
+		return group;
+	group = add_member(groups, grouping_is_of_tasks(groups->grouping) ? &(struct member){ .task = number } :
+									    &(struct member){ number, line, 0 });
+	if (line) {
+		map_put(&cache->by_line, place, group);
+	} else {
+		array_extend(&cache->by_number, (size_t)number + 1);
+		cache->by_number.items[number] = group;
+	}
+	return group;
+}

@@ -1,0 +1,68 @@
+/*
+ * Numbers, from 1, for the things that are added up under one name. Several workers share the groups, and each keeps
+ * a cache of its own, so the numbers are the same for all of them and cost one load.
+ */
+#pragma once
+
+#include "analysis/labels.h"
+#include "base/array.h"
+#include "base/map.h"
+
+enum grouping {
+	GROUP_BY_FUNCTION, /* those that show the same name in the same module are one */
+	GROUP_BY_MODULE,
+	GROUP_BY_THREAD, /* it stays the same through an exec */
+	GROUP_BY_LINE, /* a function's line; a call, and a sample whose line is not known, count for line 0 */
+	GROUP_BY_FUNCTION_NAME,
+	GROUP_BY_THREAD_NAME,
+	GROUP_BY_PROGRAM,
+};
+
+/* A grouping looks at the task alone, or at the other two. */
+struct member {
+	uint32_t function, line, task;
+};
+
+struct groups {
+	enum grouping grouping;
+	struct labels *labels;
+	ARRAY(struct member) members; /* by group: the function at its lowest address, or its latest task */
+	struct map by_key;
+	pthread_mutex_t adding;
+};
+
+/* A zeroed one is empty. */
+struct group_cache {
+	ARRAY(uint32_t) by_number; /* of the function, or of the task */
+	struct map by_line;
+};
+
+void groups_init(struct groups *groups, enum grouping grouping, struct labels *labels);
+void groups_deinit(struct groups *groups);
+void group_cache_deinit(struct group_cache *cache);
+
+uint32_t groups_look_up(struct groups *groups, struct group_cache *cache, uint32_t number, uint32_t line);
+
+/* `number` is a function's, or a task's if grouping_is_of_tasks(). */
+static inline uint32_t group_of(struct groups *groups, struct group_cache *cache, uint32_t number)
+{
+	uint32_t group = LIKELY(number < cache->by_number.count) ? cache->by_number.items[number] : 0;
+
+	return LIKELY(group) ? group : groups_look_up(groups, cache, number, 0);
+}
+
+static inline uint32_t group_of_line(struct groups *groups, struct group_cache *cache, uint32_t function, uint32_t line)
+{
+	return line && groups->grouping == GROUP_BY_LINE ? groups_look_up(groups, cache, function, line) :
+							   group_of(groups, cache, function);
+}
+
+static inline bool grouping_is_of_tasks(enum grouping grouping)
+{
+	return grouping == GROUP_BY_THREAD || grouping == GROUP_BY_THREAD_NAME || grouping == GROUP_BY_PROGRAM;
+}
+
+/* The task that this one's thread began as, before any exec. */
+uint32_t task_origin(struct catalog *catalog, uint32_t task);
+/* The base name of its executable, or its own name where that is not known. */
+const char *task_program(struct catalog *catalog, uint32_t task);

@@ -1,0 +1,57 @@
+/* What a view adds up: the time of calls, or the samples of one event or of all. Never both. */
+#pragma once
+
+#include "model/source.h"
+
+enum { ALL_COUNTERS = UINT32_MAX };
+
+/* A zeroed one is the time of calls. */
+struct measure {
+	bool of_samples;
+	uint32_t counter; /* in the summary, or ALL_COUNTERS */
+};
+
+/* `event` is a name, with or without its modifiers; "all"; or NULL for calls, or else the first event with samples. */
+struct error *measure_choose(struct measure *measure, const struct source *source, const char *event) MUST_CHECK;
+/* The event's name, "all", or NULL for calls. */
+const char *measure_event(const struct measure *measure, const struct source *source);
+
+static inline const struct sample_payload *sample_of(const struct event *event)
+{
+	return (const void *)event->payload->bytes;
+}
+
+/* 0 if the sample is not measured. Cycles and cache misses do not add up, so among all events each sample weighs 1. */
+static inline uint64_t measure_weight(const struct measure *measure, const struct event *sample)
+{
+	if (measure->counter == ALL_COUNTERS)
+		return 1;
+	return measure->of_samples && sample_of(sample)->counter == measure->counter ? MAX(sample->value, 1) : 0;
+}
+
+/* Time off the CPU is shown as if the thread had called one of these. */
+enum absence { ABSENCE_SLEEPING, ABSENCE_PREEMPTED, ABSENCES };
+
+static inline const char *absence_name(enum absence absence)
+{
+	return absence == ABSENCE_SLEEPING ? "linux:schedule" : "linux:schedule (pre-empted)";
+}
+
+static inline enum absence absence_of(const struct event *event)
+{
+	return event->flags & SWITCH_PREEMPTED ? ABSENCE_PREEMPTED : ABSENCE_SLEEPING;
+}
+
+/* What was lost, and is therefore in no sum. */
+struct losses {
+	uint64_t gaps, events;
+};
+
+static inline void losses_add(struct losses *losses, struct losses more)
+{
+	losses->gaps += more.gaps;
+	losses->events += more.events;
+}
+
+/* "2 gaps: 310 events were lost, so these figures are too low", for the caller to free; NULL if nothing was lost. */
+char *losses_text(const struct losses *losses);

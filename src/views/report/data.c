@@ -1,0 +1,167 @@
+/* A report for programs to read: JSON and CSV, which have the same keys and numbers. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "views/report/table.h"
+
+/* One walk over a row's cells serves a JSON object, a line of CSV, and CSV's heading. */
+struct writer {
+	const struct report *report;
+	struct buffer *out;
+	enum { AS_JSON, AS_CSV, AS_HEADING } form;
+	size_t cells; /* in this row so far */
+};
+
+/* Whether the cell's value is wanted too. */
+static bool begin_cell(struct writer *writer, const char *key, const char *suffix)
+{
+	if (writer->cells++)
+		buffer_u8(writer->out, ',');
+	if (writer->form != AS_CSV)
+		buffer_printf(writer->out, writer->form == AS_JSON ? "\"%s%s\":" : "%s%s", key, suffix);
+	return writer->form != AS_HEADING;
+}
+
+static void append_csv_text(struct buffer *out, const char *raw)
+{
+	AUTO_BUFFER(printable);
+
+	text_append_printable(&printable, raw, strlen(raw));
+	const char *text = buffer_terminated(&printable), first = text[strspn(text, " ")];
+	/* A spreadsheet would run these. Some also split cells at a semicolon. */
+	bool is_formula = first && strchr("=+-@", first), is_quoted = is_formula || strpbrk(text, ",;\" ");
+
+	buffer_text(out, is_formula ? "\"'" : is_quoted ? "\"" : "");
+	for (; *text; text++)
+		buffer_fill(out, *text, *text == '"' ? 2 : 1);
+	buffer_text(out, is_quoted ? "\"" : "");
+}
+
+/* `text` may be NULL. */
+static void write_text(struct writer *writer, const char *key, const char *text)
+{
+	if (!begin_cell(writer, key, ""))
+		return;
+	if (text)
+		(writer->form == AS_JSON ? text_append_json : append_csv_text)(writer->out, text);
+	else if (writer->form == AS_JSON)
+		buffer_text(writer->out, "null");
+}
+
+static void write_number(struct writer *writer, const char *key, const char *suffix, long double number)
+{
+	if (begin_cell(writer, key, suffix))
+		buffer_printf(writer->out, "%.0Lf", number);
+}
+
+static void write_field(struct writer *writer, enum field field, const char *suffix, long double value)
+{
+	if (report_fields[field].unit != UNIT_SHARE)
+		write_number(writer, report_fields[field].key, suffix, value);
+	else if (begin_cell(writer, report_fields[field].key, suffix))
+		buffer_printf(writer->out, "%.4Lf", 100 * value / WHOLE_SHARE);
+}
+
+static void write_identity(struct writer *writer, const struct row *row)
+{
+	const struct report_options *options = &writer->report->options;
+
+	if (row->is_absence && writer->form == AS_JSON) {
+		write_text(writer, "event", row->name);
+	} else if (options->grouping == GROUP_BY_MODULE) {
+		write_text(writer, "module", row->name);
+	} else if (grouping_is_of_tasks(options->grouping)) {
+		if (options->grouping == GROUP_BY_THREAD) {
+			write_number(writer, "pid", "", row->pid);
+			write_number(writer, "tid", "", (int32_t)row->values[BASE][FIELD_TID]);
+		}
+		write_text(writer, "thread", row->name);
+	} else {
+		write_text(writer, "function", row->name);
+		write_text(writer, "module", row->module);
+		if (options->shows_source || options->grouping == GROUP_BY_LINE) {
+			write_text(writer, "file", row->location.file);
+			write_number(writer, "line", "", row->location.line);
+		}
+	}
+}
+
+static void write_row(struct writer *writer, const struct row *row)
+{
+	writer->cells = 0;
+	write_identity(writer, row);
+	field_set_for_each(field, writer->report->fields.shown) {
+		write_field(writer, field, "", row->values[BASE][field]);
+		if (writer->report->is_diff)
+			write_field(writer, field, "_diff", row_difference(row, field));
+	}
+}
+
+static void write_json_rows(struct writer *writer, const struct view *view, bool of_absences)
+{
+	const char *separator = "\n{";
+
+	array_for_each(row, &writer->report->rows) {
+		if (row->is_absence != of_absences)
+			continue;
+		buffer_text(writer->out, separator);
+		write_row(writer, row);
+		buffer_u8(writer->out, '}');
+		separator = ",\n{";
+		if (!view_print_when_large(view, writer->out))
+			return;
+	}
+}
+
+static void write_json_origin(struct writer *writer, const struct origin *origin)
+{
+	if (origin->event) {
+		write_text(writer, "event", origin->event);
+		write_number(writer, "samples", "", origin->samples);
+		write_number(writer, "weight", "", origin->weight);
+	}
+	write_number(writer, "gaps", "", origin->losses.gaps);
+	write_number(writer, "lost", "", origin->losses.events);
+}
+
+void report_write_json(const struct report *report, const struct view *view, struct buffer *text)
+{
+	struct writer writer = { report, text, AS_JSON, 0 };
+
+	buffer_text(text, "{\"rows\":[");
+	write_json_rows(&writer, view, false);
+	buffer_text(text, "\n],\"schedule\":[");
+	write_json_rows(&writer, view, true);
+	buffer_text(text, "\n],");
+	writer.cells = 0;
+	write_json_origin(&writer, &report->origins[BASE]);
+	if (report->is_diff) {
+		buffer_text(text, ",\"other\":{");
+		writer.cells = 0;
+		write_json_origin(&writer, &report->origins[OTHER]);
+		buffer_u8(text, '}');
+	}
+	buffer_text(text, "}\n");
+}
+
+void report_write_csv(const struct report *report, const struct view *view, struct buffer *text)
+{
+	struct writer writer = { report, text, AS_HEADING, 0 };
+
+	write_row(&writer, &(struct row){ 0 });
+	buffer_u8(text, '\n');
+	writer.form = AS_CSV;
+	array_for_each(row, &report->rows) {
+		write_row(&writer, row);
+		buffer_u8(text, '\n');
+		if (!view_print_when_large(view, text))
+			break;
+	}
+	/* CSV has no comments. */
+	for (const struct origin *origin = report->origins; origin < report->origins + RECORDINGS; origin++) {
+		AUTO_FREE char *losses = losses_text(&origin->losses);
+
+		if (losses)
+			notice_warn(view->source->notices, "%s has %s", origin->name, losses);
+	}
+}

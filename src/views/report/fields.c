@@ -1,0 +1,161 @@
+#include "views/report/fields.h"
+
+#define SET FIELD_SET
+#define FUNCTIONS (SET(GROUP_BY_FUNCTION) | SET(GROUP_BY_LINE))
+#define THREADS (SET(GROUP_BY_THREAD) | SET(GROUP_BY_THREAD_NAME))
+
+const struct field_traits report_fields[FIELDS] = {
+	[FIELD_TOTAL] = { "total", "Total time", "total_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SUMS },
+	[FIELD_TOTAL_AVG] = { "total-avg", "Total avg", "avg_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_TOTAL_MIN] = { "total-min", "Total min", "min_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_TOTAL_MAX] = { "total-max", "Total max", "max_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_TOTAL_STDV] = { "total-stdv", "Total stdv", "stdv_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_P50] = { "p50", "Total p50", "p50_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_P99] = { "p99", "Total p99", "p99_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_SELF] = { "self", "Self time", "self_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SUMS },
+	[FIELD_SELF_AVG] = { "self-avg", "Self avg", "self_avg_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SELF_TIMES },
+	[FIELD_SELF_MIN] = { "self-min", "Self min", "self_min_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SELF_TIMES },
+	[FIELD_SELF_MAX] = { "self-max", "Self max", "self_max_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SELF_TIMES },
+	[FIELD_SELF_STDV] = { "self-stdv", "Self stdv", "self_stdv_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SELF_TIMES },
+	[FIELD_OFF_CPU] = { "off-cpu", "Off CPU", "off_cpu_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SUMS },
+	[FIELD_CALLS] = { "call", "Calls", "calls", UNIT_COUNT, OF_CALLS, 0, DETAIL_SUMS },
+	[FIELD_TOTAL_SHARE] = { "total", "Total", "total_percent", UNIT_SHARE, OF_SAMPLES, 0, DETAIL_SUMS },
+	[FIELD_SELF_SHARE] = { "self", "Self", "self_percent", UNIT_SHARE, OF_SAMPLES, 0, DETAIL_SUMS },
+	[FIELD_SAMPLES] = { "sample", "Samples", "samples", UNIT_COUNT, OF_SAMPLES, 0, DETAIL_SUMS },
+	[FIELD_SELF_SAMPLES] = { "self-sample", "Self samples", "self_samples", UNIT_COUNT, OF_SAMPLES, 0,
+				 DETAIL_SUMS },
+	[FIELD_WEIGHT] = { "weight", "Weight", "weight", UNIT_COUNT, OF_SAMPLES, 0, DETAIL_SUMS },
+	[FIELD_SELF_WEIGHT] = { "self-weight", "Self weight", "self_weight", UNIT_COUNT, OF_SAMPLES, 0, DETAIL_SUMS },
+	[FIELD_SIZE] = { "size", "Size", "size", UNIT_COUNT, OF_BOTH, FUNCTIONS, DETAIL_SUMS },
+	[FIELD_TID] = { "tid", "TID", "tid", UNIT_ID, OF_BOTH, SET(GROUP_BY_THREAD), DETAIL_SUMS },
+	[FIELD_THREAD_CALLS] = { "func", "Num funcs", "calls", UNIT_COUNT, OF_CALLS, THREADS, DETAIL_SUMS },
+	[FIELD_MODULE] = { "module", "Module", "module", UNIT_TEXT, OF_BOTH, FUNCTIONS, DETAIL_SUMS },
+	[FIELD_NAME] = { "name", NULL, NULL, UNIT_TEXT, OF_BOTH, 0, DETAIL_SUMS },
+};
+
+/* Each set is cut down to the fields that apply. */
+enum {
+	OF_TOTALS = SET(FIELD_TOTAL_AVG) | SET(FIELD_TOTAL_MIN) | SET(FIELD_TOTAL_MAX),
+	OF_SELVES = SET(FIELD_SELF_AVG) | SET(FIELD_SELF_MIN) | SET(FIELD_SELF_MAX),
+	WEIGHTS = SET(FIELD_WEIGHT) | SET(FIELD_SELF_WEIGHT),
+	USUAL = SET(FIELD_TOTAL) | SET(FIELD_SELF) | SET(FIELD_TOTAL_SHARE) | SET(FIELD_SELF_SHARE) |
+		SET(FIELD_SAMPLES) | SET(FIELD_SELF_SAMPLES) | SET(FIELD_TID),
+	ALWAYS_IN_JSON = USUAL | WEIGHTS | SET(FIELD_CALLS) | SET(FIELD_P50) | SET(FIELD_P99) | SET(FIELD_TOTAL_MAX) |
+			 SET(FIELD_OFF_CPU),
+};
+
+static uint32_t offer(struct field_menu *menu, const struct report_options *options, const struct measure *measure)
+{
+	bool of_threads = grouping_is_of_tasks(options->grouping);
+	uint32_t offered = 0, usual = USUAL | SET(of_threads ? FIELD_THREAD_CALLS : FIELD_CALLS);
+
+	*menu = (struct field_menu){ 0 };
+	for (enum field place = 0; place < FIELD_NAME; place++) {
+		const struct field_traits *field = &report_fields[place];
+
+		if (field->measures & (measure->of_samples ? OF_SAMPLES : OF_CALLS) &&
+		    (!field->groupings || field->groupings & SET(options->grouping))) {
+			menu->names[place] = field->name;
+			offered |= SET(place);
+		}
+	}
+	if (measure->of_samples)
+		usual |= SET(FIELD_MODULE);
+	menu->all = offered & (usual | WEIGHTS | SET(FIELD_SIZE) | (of_threads ? 0 : OF_TOTALS | OF_SELVES));
+	if (options->average)
+		usual = (options->average == AVERAGE_TOTAL ? OF_TOTALS : OF_SELVES) | SET(FIELD_TID);
+	menu->usual = offered & usual;
+	return offered;
+}
+
+/* Sorting has some names of its own, which take the places after the fields'. */
+static struct error *choose_keys(struct field_choice *choice, struct field_menu menu,
+				 const struct report_options *options, const struct measure *measure)
+{
+	static const char *const statistics[] = { "avg", "min", "max", "stdv" };
+	enum field average = options->average == AVERAGE_SELF ? FIELD_SELF_AVG : FIELD_TOTAL_AVG;
+	uint32_t chosen = 0;
+
+	menu.names[FIELD_NAME] = "name";
+	menu.names[FIELDS] = menu.names[FIELD_THREAD_CALLS] ? NULL : "func";
+	if (options->average)
+		memcpy(&menu.names[FIELDS + 1], statistics, sizeof(statistics));
+	if (!options->sort_keys)
+		choice->keys[choice->key_count++] = options->average	? average :
+						    measure->of_samples ? FIELD_TOTAL_SHARE :
+									  FIELD_TOTAL;
+	for (const char *text = options->sort_keys; text; text = *text ? text + 1 : NULL) {
+		size_t length = strcspn(text, ",");
+		unsigned place;
+
+		TRY(error_within(field_menu_find(&menu, text, length, &place), "-s"));
+		if (place >= FIELDS)
+			place = place == FIELDS ? FIELD_NAME : average + (place - FIELDS - 1);
+		if (!(chosen & SET(place)))
+			choice->keys[choice->key_count++] = place;
+		chosen |= SET(place);
+		text += length;
+	}
+	return NULL;
+}
+
+struct error *fields_choose(struct field_choice *choice, const struct report_options *options,
+			    const struct measure *measure)
+{
+	struct field_menu menu;
+	uint32_t offered = offer(&menu, options, measure);
+
+	*choice = (struct field_choice){ 0 };
+	if (options->average && measure->of_samples)
+		return error_usage("--avg-total and --avg-self need calls; samples have no durations");
+	TRY(field_set_parse(&menu, options->fields, &choice->shown));
+	TRY(choose_keys(choice, menu, options, measure));
+	if (options->format == REPORT_JSON)
+		choice->shown |= offered & ALWAYS_IN_JSON;
+	if (options->format != REPORT_TEXT) {
+		/* These formats begin each row with what tells it apart, and have one key for calls. */
+		if (choice->shown & SET(FIELD_THREAD_CALLS))
+			choice->shown |= SET(FIELD_CALLS);
+		choice->shown &= ~(SET(FIELD_THREAD_CALLS) | SET(FIELD_TID) | SET(FIELD_MODULE));
+	}
+	field_set_for_each(place, choice->shown)
+		choice->detail = MAX(choice->detail, report_fields[place].detail);
+	for (size_t i = 0; i < choice->key_count; i++)
+		choice->detail = MAX(choice->detail, report_fields[choice->keys[i]].detail);
+	return NULL;
+}
+
+static void compute_spread(uint64_t *values, const struct spread *spread)
+{
+	values[0] = spread_mean(spread);
+	values[1] = spread->least;
+	values[2] = spread->greatest;
+	values[3] = spread_deviation(spread);
+}
+
+static uint64_t percentile(const struct totals *totals, unsigned percent)
+{
+	uint64_t value = histogram_percentile(&totals->histogram, percent);
+
+	return MIN(MAX(value, totals->durations.least), totals->durations.greatest);
+}
+
+static uint64_t share(uint64_t part, uint64_t whole)
+{
+	return whole ? (uint64_t)((unsigned __int128)part * WHOLE_SHARE / whole) : 0;
+}
+
+void fields_compute(uint64_t values[FIELDS], const struct totals *totals, uint64_t weight)
+{
+	values[FIELD_TOTAL] = values[FIELD_WEIGHT] = totals->total;
+	values[FIELD_SELF] = values[FIELD_SELF_WEIGHT] = totals->self;
+	values[FIELD_CALLS] = values[FIELD_THREAD_CALLS] = values[FIELD_SAMPLES] = totals->count;
+	values[FIELD_SELF_SAMPLES] = totals->self_samples;
+	values[FIELD_OFF_CPU] = totals->off_cpu;
+	values[FIELD_TOTAL_SHARE] = share(totals->total, weight);
+	values[FIELD_SELF_SHARE] = share(totals->self, weight);
+	values[FIELD_P50] = percentile(totals, 50);
+	values[FIELD_P99] = percentile(totals, 99);
+	compute_spread(&values[FIELD_TOTAL_AVG], &totals->durations);
+	compute_spread(&values[FIELD_SELF_AVG], &totals->self_times);
+}

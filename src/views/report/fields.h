@@ -1,0 +1,64 @@
+/* A report's columns, and which of them the options ask for. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "views/field_set.h"
+#include "views/report/report.h"
+
+/* In the order in which they are shown. */
+enum field {
+	FIELD_TOTAL,
+	FIELD_TOTAL_AVG,
+	FIELD_TOTAL_MIN,
+	FIELD_TOTAL_MAX,
+	FIELD_TOTAL_STDV,
+	FIELD_P50,
+	FIELD_P99,
+	FIELD_SELF,
+	FIELD_SELF_AVG,
+	FIELD_SELF_MIN,
+	FIELD_SELF_MAX,
+	FIELD_SELF_STDV,
+	FIELD_OFF_CPU,
+	FIELD_CALLS,
+	FIELD_TOTAL_SHARE,
+	FIELD_SELF_SHARE,
+	FIELD_SAMPLES,
+	FIELD_SELF_SAMPLES,
+	FIELD_WEIGHT,
+	FIELD_SELF_WEIGHT,
+	FIELD_SIZE,
+	FIELD_TID,
+	FIELD_THREAD_CALLS,
+	FIELD_MODULE,
+	FIELD_NAME, /* only for sorting, since it is always shown */
+	FIELDS
+};
+
+/* The last two tell rows apart, and have no difference. */
+enum unit { UNIT_TIME, UNIT_COUNT, UNIT_SHARE, UNIT_ID, UNIT_TEXT };
+
+/* A share of 100%. */
+enum { WHOLE_SHARE = 100 * 1000 * 1000 };
+
+struct field_traits {
+	const char *name, *heading, *key;
+	enum unit unit;
+	enum { OF_CALLS = 1, OF_SAMPLES = 2, OF_BOTH = 3 } measures;
+	unsigned groupings; /* a set; 0 for any */
+	enum detail detail;
+};
+
+extern const struct field_traits report_fields[FIELDS];
+
+struct field_choice {
+	uint32_t shown; /* a set */
+	enum field keys[FIELDS]; /* to sort by */
+	size_t key_count;
+	enum detail detail; /* what all these need */
+};
+
+struct error *fields_choose(struct field_choice *choice, const struct report_options *options,
+			    const struct measure *measure) MUST_CHECK;
+/* Fills in the fields that come from `totals`. Shares are of `weight`. */
+void fields_compute(uint64_t values[FIELDS], const struct totals *totals, uint64_t weight);

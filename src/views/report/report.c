@@ -1,0 +1,60 @@
+#include "views/report/table.h"
+
+static struct report *report_create(const struct report_options *options)
+{
+	struct report *report = NEW(struct report);
+
+	report->options = *options;
+	return report;
+}
+
+void report_destroy(struct report *report)
+{
+	if (!report)
+		return;
+	array_deinit(&report->rows);
+	arena_deinit(&report->strings);
+	free(report);
+}
+
+static void print(struct report *report, const struct view *view)
+{
+	static void (*const writers[])(const struct report *report, const struct view *view, struct buffer *text) = {
+		[REPORT_TEXT] = report_write_text,
+		[REPORT_JSON] = report_write_json,
+		[REPORT_CSV] = report_write_csv,
+	};
+	AUTO_BUFFER(text);
+
+	report_sort(report);
+	writers[report->options.format](report, view, &text);
+	view_print(view, &text);
+}
+
+struct error *report_print(const struct view *view, const struct report_options *options)
+{
+	struct report *report = report_create(options);
+	struct error *error = report_gather(report, view, BASE);
+
+	if (!error)
+		print(report, view);
+	report_destroy(report);
+	return error;
+}
+
+struct error *report_begin_diff(const struct view *base, const struct report_options *options, struct report **report)
+{
+	*report = report_create(options);
+	(*report)->is_diff = true;
+	/* Thread IDs differ from run to run. */
+	if (options->grouping == GROUP_BY_THREAD)
+		(*report)->options.grouping = GROUP_BY_THREAD_NAME;
+	return report_gather(*report, base, BASE);
+}
+
+struct error *report_print_diff(const struct view *other, struct report *report)
+{
+	TRY(error_within(report_gather(report, other, OTHER), "--diff %s", other->source->name));
+	print(report, other);
+	return NULL;
+}

@@ -1,0 +1,35 @@
+/* Where the time or the samples went: a row for each function, module, line or thread, the largest first. */
+#pragma once
+
+#include "analysis/groups.h"
+#include "views/view.h"
+
+enum report_format { REPORT_TEXT, REPORT_JSON, REPORT_CSV };
+enum report_average { AVERAGE_NONE, AVERAGE_TOTAL, AVERAGE_SELF };
+
+/* What two recordings are sorted by. */
+enum report_side { SIDE_DIFFERENCE, SIDE_BASE, SIDE_OTHER };
+
+/* Zeroed, these are the defaults. */
+struct report_options {
+	enum report_format format;
+	enum grouping grouping;
+	enum report_average average;
+	const char *event, *fields, *sort_keys; /* as the user wrote them, or NULL */
+	bool shows_source;
+
+	struct diff_policy {
+		bool is_signed; /* sorted by value, not by size */
+		bool is_relative, shows_both;
+		enum report_side sorted_by;
+	} diff;
+};
+
+struct error *report_print(const struct view *view, const struct report_options *options) MUST_CHECK;
+
+/* To compare two recordings, which need not be open at once: begin with the base, and print with the other. */
+struct report;
+struct error *report_begin_diff(const struct view *base, const struct report_options *options, struct report **report)
+	MUST_CHECK;
+struct error *report_print_diff(const struct view *other, struct report *report) MUST_CHECK;
+void report_destroy(struct report *report);

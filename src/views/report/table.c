@@ -1,0 +1,226 @@
+#include "views/report/table.h"
+
+#include <math.h>
+
+#include "base/text.h"
+
+static struct location locate(struct report *report, struct catalog *catalog, const struct member *member)
+{
+	const struct source_line *line = catalog_line(catalog, member->line);
+	struct location location = { 0 };
+
+	if (member->line)
+		location = (struct location){ .file = line->file, .line = line->number };
+	else if (report->options.shows_source || (report->options.grouping == GROUP_BY_LINE && !report->origins->event))
+		location = catalog_location_of(catalog, member->function);
+	if (location.file)
+		location.file = arena_string(&report->strings, location.file);
+	return location;
+}
+
+static struct row describe(struct report *report, const struct view *view, const struct member *member,
+			   unsigned recording)
+{
+	struct catalog *catalog = view->source->catalog;
+	const char *module = catalog_module_name_of(catalog, member->function);
+	struct row row = { .name = module, .module = "" };
+
+	if (grouping_is_of_tasks(report->options.grouping)) {
+		const struct task *task = catalog_task(catalog, member->task);
+
+		row.name = task->name;
+		row.pid = task->pid;
+		row.values[recording][FIELD_TID] = (uint32_t)task->tid;
+	} else if (report->options.grouping != GROUP_BY_MODULE) {
+		row.name = label_of(view->labels, member->function)->name;
+		row.module = arena_string(&report->strings, module);
+		row.location = locate(report, catalog, member);
+		row.values[recording][FIELD_SIZE] = catalog_function(catalog, member->function)->size;
+	}
+	row.name = arena_string(&report->strings, row.name);
+	return row;
+}
+
+static void add_row(struct report *report, struct row row, const struct totals *totals, unsigned recording)
+{
+	if (!totals->count && !totals->total && !totals->durations.count)
+		return;
+	row.is_in[recording] = true;
+	fields_compute(row.values[recording], totals, report->origins[recording].weight);
+	array_push(&report->rows, row);
+}
+
+static uint64_t key_of(const struct report *report, const struct row *row, bool with_module)
+{
+	uint64_t key = hash_string(row->name, row->is_absence);
+
+	if (report->options.grouping == GROUP_BY_LINE && row->location.file)
+		key = hash_string(path_base_name(row->location.file), key + row->location.line);
+	return with_module ? hash_string(row->module, key) : key;
+}
+
+/* Joins rows of the other recording to their like in the base, and removes them. */
+static void pair_rows(struct report *report, bool with_module)
+{
+	struct map unpaired = { 0 };
+	size_t kept = 0;
+
+	array_for_each(row, &report->rows) {
+		uint64_t key = key_of(report, row, with_module);
+		struct row *base = row->is_in[BASE] ? NULL : map_get_pointer(&unpaired, key);
+
+		if (base) {
+			base->is_in[OTHER] = true;
+			memcpy(base->values[OTHER], row->values[OTHER], sizeof(row->values[OTHER]));
+			map_put(&unpaired, key, 0);
+			continue;
+		}
+		report->rows.items[kept++] = *row;
+		if (!row->is_in[OTHER])
+			map_put_pointer(&unpaired, key, &report->rows.items[kept - 1]);
+	}
+	report->rows.count = kept;
+	map_deinit(&unpaired);
+}
+
+static const char *list_other_events(struct report *report, const struct summary *summary,
+				     const struct measure *measure)
+{
+	AUTO_BUFFER(names);
+
+	array_for_each(counter, &summary->counters)
+		if (measure->of_samples && measure->counter != ALL_COUNTERS && counter->samples &&
+		    counter != &summary->counters.items[measure->counter])
+			buffer_printf(&names, "%s%s", names.size ? ", " : "", counter->name);
+	return arena_string(&report->strings, buffer_terminated(&names));
+}
+
+static struct error *choose_measure(struct report *report, const struct source *source, unsigned recording,
+				    struct measure *measure)
+{
+	const char *base_event = report->origins[BASE].event;
+
+	TRY(measure_choose(measure, source, report->options.event));
+	if (recording == BASE)
+		return fields_choose(&report->fields, &report->options, measure);
+	if (measure->of_samples != (base_event != NULL))
+		return error_new("one recording holds calls and the other samples, which cannot be compared");
+	if (!base_event || report->options.event)
+		return NULL;
+
+	/* The same event if it is there. Otherwise shares still compare, and the heading names both. */
+	struct measure same;
+	struct error *missing = measure_choose(&same, source, base_event);
+	if (!missing)
+		*measure = same;
+	error_destroy(missing);
+	return NULL;
+}
+
+/* Rows that a reader could not tell apart are one, as in uftrace: the `main` of two programs, say. */
+static bool tells_only_names(const struct report *report)
+{
+	const struct report_options *options = &report->options;
+
+	return options->format == REPORT_TEXT && options->grouping == GROUP_BY_FUNCTION && !options->shows_source &&
+	       !(report->fields.shown & FIELD_SET(FIELD_MODULE));
+}
+
+struct error *report_gather(struct report *report, const struct view *view, unsigned recording)
+{
+	struct profile_request request = { report->options.grouping, .labels = view->labels,
+					   .progress = view->progress };
+	struct origin *origin = &report->origins[recording];
+	struct profile profile;
+
+	TRY(choose_measure(report, view->source, recording, &request.measure));
+	request.detail = report->fields.detail;
+	if (tells_only_names(report))
+		request.grouping = GROUP_BY_FUNCTION_NAME;
+	view->source->wants_lines = request.grouping == GROUP_BY_LINE;
+	profile_init(&profile, view->source, &request);
+
+	origin->name = arena_string(&report->strings, view->source->name);
+	origin->command_line = arena_string(&report->strings, source_fact(view->source, "cmdline") ?: "");
+	if (request.measure.of_samples)
+		origin->event = arena_string(&report->strings, measure_event(&request.measure, view->source));
+	origin->other_events = list_other_events(report, &view->source->summary, &request.measure);
+	origin->samples = profile.samples;
+	origin->weight = profile.weight;
+	origin->losses = profile.losses;
+	array_for_each(row, &profile.rows)
+		add_row(report, describe(report, view, &row->member, recording), &row->totals, recording);
+	for (enum absence i = 0; i < ABSENCES && !grouping_is_of_tasks(request.grouping); i++)
+		add_row(report, (struct row){ absence_name(i), "", .is_absence = true }, &profile.absences[i],
+			recording);
+	profile_deinit(&profile);
+
+	/* Two builds of a program often have different file names. */
+	if (recording == OTHER) {
+		pair_rows(report, true);
+		pair_rows(report, false);
+	}
+	return NULL;
+}
+
+long double row_percent_change(const struct row *row, enum field field)
+{
+	if (!row->is_in[BASE] || !row->is_in[OTHER])
+		return (long double)NAN;
+	if (row->values[BASE][field] == row->values[OTHER][field])
+		return 0;
+	return row->values[BASE][field] ? 100 * row_difference(row, field) / row->values[BASE][field] :
+					  (long double)NAN;
+}
+
+static long double rank_of(const struct report *report, const struct row *row, enum field field)
+{
+	const struct diff_policy *policy = &report->options.diff;
+
+	if (!report->is_diff || policy->sorted_by != SIDE_DIFFERENCE)
+		return row->values[policy->sorted_by == SIDE_OTHER && report->is_diff ? OTHER : BASE][field];
+
+	long double change = report_is_relative(report, field) ? row_percent_change(row, field) :
+								 row_difference(row, field);
+	if (isnan(change))
+		return -HUGE_VALL;
+	return policy->is_signed ? change : fabsl(change);
+}
+
+static int compare_by(const struct report *report, const struct row *a, const struct row *b, enum field field)
+{
+	if (field == FIELD_NAME)
+		return strcmp(a->name, b->name);
+	if (field == FIELD_MODULE)
+		return strcmp(a->module, b->module);
+	if (field == FIELD_TID)
+		return COMPARE(a->values[BASE][field], b->values[BASE][field]);
+
+	long double first = rank_of(report, a, field), second = rank_of(report, b, field);
+	return COMPARE(second, first);
+}
+
+static int compare_rows(const void *left, const void *right, void *context)
+{
+	const struct report *report = context;
+	const struct row *a = left, *b = right;
+	int order = 0;
+
+	for (size_t i = 0; i < report->fields.key_count && !order; i++)
+		order = compare_by(report, a, b, report->fields.keys[i]);
+	/* A caller comes before a callee that took all of its time. */
+	if (!order && !report->options.sort_keys && !report->is_diff)
+		order = compare_by(report, b, a, FIELD_SELF);
+	return order					      ?:
+		       compare_by(report, a, b, FIELD_TID)    ?:
+		       compare_by(report, a, b, FIELD_NAME)   ?:
+		       compare_by(report, a, b, FIELD_MODULE) ?:
+		       strcmp(a->location.file ?: "", b->location.file ?: "") ?:
+		       COMPARE(a->location.line, b->location.line);
+}
+
+void report_sort(struct report *report)
+{
+	if (report->rows.count)
+		qsort_r(report->rows.items, report->rows.count, sizeof(struct row), compare_rows, report);
+}

@@ -1,0 +1,228 @@
+/* A report in uftrace's layout. */
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+
+#include "base/text.h"
+#include "views/report/table.h"
+#include "views/text/columns.h"
+#include "views/text/figures.h"
+
+enum { NAME_RULE_WIDTH = 20, TID_WIDTH = 6, MODULE_WIDTH_LIMIT = 32, CHANGE_WIDTH = 11, PERCENT_WIDTH = 8 };
+
+struct writer {
+	const struct report *report;
+	struct buffer *out;
+	bool has_colour;
+	const char *gap; /* before each column */
+	int widths[FIELDS]; /* of one recording's value */
+};
+
+static int width_of(const struct report *report, enum field field)
+{
+	static const int least[] = { [UNIT_TIME] = DURATION_WIDTH,
+				     [UNIT_COUNT] = 10,
+				     [UNIT_SHARE] = 7,
+				     [UNIT_ID] = TID_WIDTH,
+				     [UNIT_TEXT] = 0 };
+	enum unit unit = report_fields[field].unit;
+	int width = MAX(least[unit], (int)strlen(report_fields[field].heading));
+	uint64_t largest = 0;
+
+	array_for_each(row, &report->rows) {
+		largest = MAX(largest, MAX(row->values[BASE][field], row->values[OTHER][field]));
+		if (unit == UNIT_TEXT)
+			width = MAX(width, (int)strnlen(row->module, MODULE_WIDTH_LIMIT));
+	}
+	return unit == UNIT_COUNT || unit == UNIT_ID ? MAX(width, snprintf(NULL, 0, "%" PRIu64, largest)) : width;
+}
+
+static bool is_compared(const struct writer *writer, enum field field)
+{
+	return writer->report->is_diff && report_fields[field].unit < UNIT_ID;
+}
+
+static int change_width(const struct writer *writer, enum field field)
+{
+	if (writer->report->options.diff.shows_both && report_is_relative(writer->report, field))
+		return PERCENT_WIDTH;
+	return MAX(CHANGE_WIDTH, writer->widths[field] + 1);
+}
+
+/* Counts stand closer together than times do. */
+static int inner_gap(enum field field)
+{
+	return report_fields[field].unit == UNIT_COUNT ? 1 : 2;
+}
+
+static int column_width(const struct writer *writer, enum field field)
+{
+	if (!is_compared(writer, field))
+		return writer->widths[field];
+	if (!writer->report->options.diff.shows_both)
+		return change_width(writer, field);
+	return 2 * (writer->widths[field] + inner_gap(field)) + change_width(writer, field) -
+	       (report_fields[field].unit == UNIT_COUNT);
+}
+
+static void write_origin(const struct writer *writer, unsigned recording)
+{
+	const struct origin *origin = &writer->report->origins[recording];
+	struct buffer *out = writer->out;
+
+	if (writer->report->is_diff) {
+		buffer_printf(out, "#  [%u] %s: ", recording, recording == BASE ? "base" : "diff");
+		name_append(out, origin->name);
+		buffer_text(out, *origin->command_line ? "\t(from " : "");
+		name_append(out, origin->command_line);
+		buffer_text(out, *origin->command_line ? ")\n" : "\n");
+	}
+	if (!origin->event)
+		return;
+	buffer_printf(out, "# %s%s sample%s of ", writer->report->is_diff ? "     " : "",
+		      count_text(origin->samples).text, plural(origin->samples));
+	name_append(out, text_equal(origin->event, "all") ? "all events" : origin->event);
+	buffer_text(out, *origin->other_events ? "; --event can also pick " : "");
+	name_append(out, origin->other_events);
+	buffer_u8(out, '\n');
+}
+
+static void write_headings(const struct writer *writer)
+{
+	static const char *const subjects[] = { [GROUP_BY_FUNCTION] = "Function",
+						[GROUP_BY_MODULE] = "Module",
+						[GROUP_BY_THREAD] = "Task name",
+						[GROUP_BY_LINE] = "Function [Line]",
+						[GROUP_BY_THREAD_NAME] = "Task name" };
+	const struct report *report = writer->report;
+	bool names_source = report->options.shows_source && report->options.grouping == GROUP_BY_FUNCTION;
+
+	field_set_for_each(field, report->fields.shown) {
+		bool is_triple = is_compared(writer, field) && report->options.diff.shows_both;
+		AUTO_FREE char *heading = string_format("%s%s", report_fields[field].heading,
+							is_triple ? " (diff)" : "");
+
+		buffer_printf(writer->out, "%s%*s", writer->gap,
+			      field == FIELD_MODULE ? -writer->widths[field] : column_width(writer, field), heading);
+	}
+	buffer_printf(writer->out, "%s%s%s\n", writer->gap, subjects[report->options.grouping],
+		      names_source ? " [Source]" : "");
+	field_set_for_each(field, report->fields.shown) {
+		buffer_text(writer->out, writer->gap);
+		buffer_fill(writer->out, '=', (size_t)column_width(writer, field));
+	}
+	buffer_text(writer->out, writer->gap);
+	buffer_fill(writer->out, '=', NAME_RULE_WIDTH);
+	buffer_u8(writer->out, '\n');
+}
+
+static void write_value(const struct writer *writer, const struct row *row, enum field field, unsigned recording)
+{
+	uint64_t value = row->values[recording][field];
+	enum unit unit = report_fields[field].unit;
+	int width = writer->widths[field];
+
+	if (unit == UNIT_TEXT) {
+		name_append(writer->out, row->module);
+		buffer_fill(writer->out, ' ', (size_t)width - strnlen(row->module, (size_t)width));
+	} else if (unit == UNIT_ID) {
+		buffer_printf(writer->out, "%*" PRId32, width, (int32_t)value);
+	} else if (unit == UNIT_COUNT) {
+		buffer_printf(writer->out, "%*" PRIu64, width, value);
+	} else if (!row->is_in[recording]) {
+		buffer_printf(writer->out, "%*s", width, "-");
+	} else if (unit == UNIT_SHARE) {
+		share_append(writer->out, value, WHOLE_SHARE, width);
+	} else {
+		duration_append(writer->out, value, writer->has_colour);
+	}
+}
+
+static void spell_change(struct buffer *text, const struct report *report, const struct row *row, enum field field)
+{
+	long double change = row_difference(row, field);
+	enum unit unit = report_fields[field].unit;
+	char duration[DURATION_ROOM];
+
+	if (report_is_relative(report, field)) {
+		change = row_percent_change(row, field);
+		if (isnan(change))
+			buffer_text(text, "N/A");
+		else
+			buffer_printf(text, "%+.*Lf%%", change < 999.995L ? 2 : 0, change);
+	} else if (unit == UNIT_SHARE) {
+		buffer_printf(text, "%+.2Lf%%", 100 * change / WHOLE_SHARE);
+	} else if (unit == UNIT_COUNT) {
+		buffer_printf(text, "%+.0Lf", change);
+	} else if (change == 0) {
+		buffer_text(text, "0 us");
+	} else {
+		*duration_write(duration, (uint64_t)fabsl(change), false) = '\0';
+		buffer_printf(text, "%c%s", change < 0 ? '-' : '+', duration + strspn(duration, " "));
+	}
+}
+
+static void write_comparison(const struct writer *writer, const struct row *row, enum field field)
+{
+	bool shows_both = writer->report->options.diff.shows_both;
+	bool is_coloured = writer->has_colour && row_difference(row, field) != 0;
+	int width = change_width(writer, field) - (shows_both && report_fields[field].unit == UNIT_COUNT);
+	AUTO_BUFFER(change);
+
+	for (unsigned recording = 0; shows_both && recording < RECORDINGS; recording++) {
+		write_value(writer, row, field, recording);
+		buffer_fill(writer->out, ' ', (size_t)inner_gap(field));
+	}
+	spell_change(&change, writer->report, row, field);
+	if (is_coloured)
+		buffer_text(writer->out, row_difference(row, field) > 0 ? COLOUR_RED : COLOUR_GREEN);
+	buffer_printf(writer->out, "%*s%s", width, buffer_terminated(&change), is_coloured ? COLOUR_RESET : "");
+}
+
+static void write_row(const struct writer *writer, const struct row *row)
+{
+	field_set_for_each(field, writer->report->fields.shown) {
+		buffer_text(writer->out, writer->gap);
+		if (is_compared(writer, field))
+			write_comparison(writer, row, field);
+		else
+			write_value(writer, row, field, BASE);
+	}
+	buffer_text(writer->out, writer->gap);
+	name_append(writer->out, row->name);
+	if (grouping_is_of_tasks(writer->report->options.grouping))
+		buffer_fill(writer->out, ' ', TASK_NAME_SIZE - strnlen(row->name, TASK_NAME_SIZE));
+	location_append_bracketed(writer->out, &row->location);
+	buffer_u8(writer->out, '\n');
+}
+
+void report_write_text(const struct report *report, const struct view *view, struct buffer *text)
+{
+	struct writer writer = { report, text, view->printer->has_colour, report->is_diff ? "   " : "  ", { 0 } };
+
+	field_set_for_each(field, report->fields.shown)
+		writer.widths[field] = width_of(report, field);
+	if (report->is_diff) {
+		buffer_text(text, "#\n# tracelace diff\n");
+		write_origin(&writer, BASE);
+		write_origin(&writer, OTHER);
+		buffer_text(text, "#\n");
+	} else if (report->fields.shown) {
+		write_origin(&writer, BASE);
+	}
+	if (report->fields.shown)
+		write_headings(&writer);
+	array_for_each(row, &report->rows) {
+		write_row(&writer, row);
+		if (!view_print_when_large(view, text))
+			return;
+	}
+	for (const struct origin *origin = report->origins; origin < report->origins + RECORDINGS; origin++) {
+		AUTO_FREE char *losses = losses_text(&origin->losses);
+
+		if (losses && report->is_diff)
+			buffer_printf(text, "\n# [%td] %s\n", origin - report->origins, losses);
+		else if (losses)
+			buffer_printf(text, "\n# %s\n", losses);
+	}
+}
