@@ -18,11 +18,17 @@ void group_cache_deinit(struct group_cache *cache)
 	map_deinit(&cache->by_line);
 }
 
-uint32_t task_origin(struct catalog *catalog, uint32_t number)
+bool task_follows_exec(struct catalog *catalog, uint32_t number)
 {
-	for (const struct task *task; (task = catalog_task(catalog, number))->parent; number = task->parent)
-		if (task->parent >= number || catalog_task(catalog, task->parent)->tid != task->tid)
-			break;
+	const struct task *task = catalog_task(catalog, number);
+
+	return task->parent && task->parent < number && catalog_task(catalog, task->parent)->tid == task->tid;
+}
+
+static uint32_t task_origin(struct catalog *catalog, uint32_t number)
+{
+	while (task_follows_exec(catalog, number))
+		number = catalog_task(catalog, number)->parent;
 	return number;
 }
 

@@ -62,7 +62,7 @@ static inline bool grouping_is_of_tasks(enum grouping grouping)
 	return grouping == GROUP_BY_THREAD || grouping == GROUP_BY_THREAD_NAME || grouping == GROUP_BY_PROGRAM;
 }
 
-/* The task that this one's thread began as, before any exec. */
-uint32_t task_origin(struct catalog *catalog, uint32_t task);
+/* Whether it is the same thread as its parent. */
+bool task_follows_exec(struct catalog *catalog, uint32_t task);
 /* The base name of its executable, or its own name where that is not known. */
 const char *task_program(struct catalog *catalog, uint32_t task);

@@ -21,12 +21,15 @@ static inline const struct sample_payload *sample_of(const struct event *event)
 	return (const void *)event->payload->bytes;
 }
 
-/* 0 if the sample is not measured. Cycles and cache misses do not add up, so among all events each sample weighs 1. */
+/* 0 unless it is a sample that is measured. Cycles and cache misses do not add up, so among all events each sample
+ * weighs 1. */
 static inline uint64_t measure_weight(const struct measure *measure, const struct event *sample)
 {
+	if (sample->kind != EVENT_SAMPLE)
+		return 0;
 	if (measure->counter == ALL_COUNTERS)
 		return 1;
-	return measure->of_samples && sample_of(sample)->counter == measure->counter ? MAX(sample->value, 1) : 0;
+	return sample_of(sample)->counter == measure->counter ? MAX(sample->value, 1) : 0;
 }
 
 /* Time off the CPU is shown as if the thread had called one of these. */
@@ -51,6 +54,12 @@ static inline void losses_add(struct losses *losses, struct losses more)
 {
 	losses->gaps += more.gaps;
 	losses->events += more.events;
+}
+
+static inline void losses_note(struct losses *losses, const struct event *event)
+{
+	if (event->kind == EVENT_GAP)
+		losses_add(losses, (struct losses){ 1, event->value });
 }
 
 /* "2 gaps: 310 events were lost, so these figures are too low", for the caller to free; NULL if nothing was lost. */

@@ -84,13 +84,11 @@ static void add_sample(struct worker *worker, const struct event *event, uint64_
 static void add_samples(struct worker *worker, const struct event *events, size_t count)
 {
 	for (const struct event *event = events; event < events + count; event++) {
-		uint64_t weight = event->kind == EVENT_SAMPLE ? measure_weight(&worker->job->request->measure, event) :
-								0;
+		uint64_t weight = measure_weight(&worker->job->request->measure, event);
 
 		if (weight)
 			add_sample(worker, event, weight);
-		else if (event->kind == EVENT_GAP)
-			losses_add(&worker->part.losses, (struct losses){ 1, event->value });
+		losses_note(&worker->part.losses, event);
 	}
 }
 
@@ -122,10 +120,9 @@ static void add_absence(struct worker *worker, const struct event *event, struct
 
 static void add_other(struct worker *worker, const struct event *event, struct frame *top)
 {
+	losses_note(&worker->part.losses, event);
 	if (event->kind == EVENT_SWITCH && event->flags & SWITCH_BACK)
 		add_absence(worker, event, top);
-	else if (event->kind == EVENT_GAP)
-		losses_add(&worker->part.losses, (struct losses){ 1, event->value });
 	else if (event->kind == EVENT_STACK && worker->job->request->detail == DETAIL_SELF_TIMES)
 		array_push(&worker->fragments, (struct fragment){ event->time, event->value, .task = event->task });
 }

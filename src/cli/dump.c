@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/reading.h"
+#include "views/export/call_graphs.h"
 #include "views/export/chrome.h"
 #include "views/export/jsonl.h"
 #include "views/export/raw.h"
@@ -8,6 +9,7 @@ struct dump_settings {
 	struct reading_settings reading;
 	const struct exporter *exporter; /* NULL for the first */
 	bool shows_outside_events;
+	const char *event;
 };
 
 static void write_raw(const struct view *view, const struct dump_settings *settings)
@@ -27,13 +29,28 @@ static void write_jsonl(const struct view *view, const struct dump_settings *set
 	jsonl_print(view);
 }
 
+static void write_flame_graph(const struct view *view, const struct dump_settings *settings)
+{
+	*view->outcome = flame_graph_print(view, settings->event, 0);
+}
+
+static void write_graphviz(const struct view *view, const struct dump_settings *settings)
+{
+	*view->outcome = graphviz_print(view, settings->event);
+}
+
+static void write_mermaid(const struct view *view, const struct dump_settings *settings)
+{
+	*view->outcome = mermaid_print(view, settings->event);
+}
+
 static const struct exporter {
 	const char *name;
 	void (*write)(const struct view *view, const struct dump_settings *settings);
 } exporters[] = {
-	{ "raw", write_raw },
-	{ "jsonl", write_jsonl },
-	{ "chrome", write_chrome },
+	{ "raw", write_raw },		{ "jsonl", write_jsonl },
+	{ "chrome", write_chrome },	{ "flame-graph", write_flame_graph },
+	{ "graphviz", write_graphviz }, { "mermaid", write_mermaid },
 };
 
 /* Serves --format=NAME, and the flags that are named after a format. */
@@ -60,6 +77,11 @@ static const struct option_group dump_options = {
 		  FIELD(exporter) },
 		{ "chrome", 0, NULL, "Trace events, for Perfetto and chrome://tracing", choose_exporter,
 		  FIELD(exporter) },
+		{ "flame-graph", 0, NULL, "Folded stacks, for flamegraph.pl and speedscope", choose_exporter,
+		  FIELD(exporter) },
+		{ "graphviz", 0, NULL, "The call graph, for dot", choose_exporter, FIELD(exporter) },
+		{ "mermaid", 0, NULL, "The call graph, as a Mermaid flowchart", choose_exporter, FIELD(exporter) },
+		{ "event", 0, "NAME|all", "With those three, whose samples to count", option_text, FIELD(event) },
 		{ "event-full", 0, NULL, "With --chrome, keep the events outside all calls", option_set,
 		  FIELD(shows_outside_events) },
 		{ 0 },
@@ -78,6 +100,9 @@ static struct error *run(void *context, struct invocation *invocation)
 	const struct dump_settings *settings = context;
 
 	(void)invocation;
+	void (*write)(const struct view *, const struct dump_settings *) = (settings->exporter ?: exporters)->write;
+	if (settings->event && write != write_flame_graph && write != write_graphviz && write != write_mermaid)
+		return error_usage("--event goes with --flame-graph, --graphviz or --mermaid");
 	return reading_show(&settings->reading, show, settings);
 }
 

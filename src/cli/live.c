@@ -5,7 +5,7 @@
 #include "cli/replaying.h"
 #include "cli/tracing.h"
 #include "formats/formats.h"
-#include "views/text/report.h"
+#include "views/report/report.h"
 
 struct live_settings {
 	struct tracing_settings tracing;
@@ -40,7 +40,7 @@ static void show_text(const struct view *view, const void *context)
 
 	if (settings->has_report) {
 		print_heading(view, "#\n# tracelace report\n#\n");
-		report_print(view, &(struct report_options){ 0 });
+		*view->outcome = report_print(view, &(struct report_options){ 0 });
 		print_heading(view, "\n#\n# tracelace replay\n#\n");
 	}
 	replay_print(view, &settings->replaying.replay);

@@ -32,6 +32,11 @@ struct error *option_choice(const struct command_option *option, void *field, co
 	return error_usage("'%s' is not one of %s", text, option->argument);
 }
 
+struct error *option_format(const struct command_option *option, void *field, const char *text)
+{
+	return option_choice(option, field, strcmp(text, "normal") ? text : "text");
+}
+
 struct error *option_folder(const struct command_option *option, void *field, const char *text)
 {
 	struct stat status;

@@ -34,5 +34,7 @@ struct error *option_set(const struct command_option *option, void *field, const
 struct error *option_text(const struct command_option *option, void *field, const char *text);
 /* Sets an enum to the place of the text in the option's argument, which reads "first|second|third". */
 struct error *option_choice(const struct command_option *option, void *field, const char *text);
+/* The same for a choice of formats that starts with "text", which uftrace calls "normal". */
+struct error *option_format(const struct command_option *option, void *field, const char *text);
 /* Keeps the text, which must name a folder. */
 struct error *option_folder(const struct command_option *option, void *field, const char *text);

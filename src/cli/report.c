@@ -10,11 +10,6 @@ struct report_settings {
 	bool has_diff_policy;
 };
 
-static struct error *choose_format(const struct command_option *option, void *field, const char *text)
-{
-	return option_choice(option, field, text_equal(text, "normal") ? "text" : text);
-}
-
 static struct error *group_by_thread(const struct command_option *option, void *field, const char *text)
 {
 	(void)option, (void)text;
@@ -69,7 +64,7 @@ static struct error *set_sort_column(const struct command_option *option, void *
 static const struct option_group report_options = {
 	"Report",
 	(const struct command_option[]){
-		{ "format", 0, "text|json|csv", "How to print it", choose_format, FIELD(report.format) },
+		{ "format", 0, "text|html|json|csv", "How to print it", option_format, FIELD(report.format) },
 		{ "by", 0, "function|module|thread|line", "What a row stands for", option_choice,
 		  FIELD(report.grouping) },
 		{ "task", 0, NULL, "The same as --by=thread", group_by_thread, FIELD(report.grouping) },

@@ -52,6 +52,16 @@ const char *source_fact(const struct source *source, const char *label)
 	return NULL;
 }
 
+void source_span(const struct source *source, uint64_t *begin, uint64_t *end)
+{
+	*begin = source->segments.count ? UINT64_MAX : 0;
+	*end = 0;
+	array_for_each(segment, &source->segments) {
+		*begin = MIN(*begin, segment->begin);
+		*end = MAX(*end, segment->end);
+	}
+}
+
 const struct segment *source_next_segment(const struct source *source, const struct segment *segment)
 {
 	return segment != array_last(&source->segments) && segment[1].stream == segment->stream ? segment + 1 : NULL;

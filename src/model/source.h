@@ -124,6 +124,8 @@ void source_set_fact(struct source *source, enum fact_section section, const cha
 /* The value of a fact, or NULL. */
 const char *source_fact(const struct source *source, const char *label);
 
+/* The times between which all events lie; both 0 if there are none. */
+void source_span(const struct source *source, uint64_t *begin, uint64_t *end);
 /* The segment of the same stream that follows `segment`, or NULL. */
 const struct segment *source_next_segment(const struct source *source, const struct segment *segment);
 /* The first segment, of the stream that `first` begins, that reaches `time`; or NULL. */

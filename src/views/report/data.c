@@ -54,7 +54,7 @@ static void write_number(struct writer *writer, const char *key, const char *suf
 		buffer_printf(writer->out, "%.0Lf", number);
 }
 
-static void write_field(struct writer *writer, enum field field, const char *suffix, long double value)
+static void write_field(struct writer *writer, enum report_field field, const char *suffix, long double value)
 {
 	if (report_fields[field].unit != UNIT_SHARE)
 		write_number(writer, report_fields[field].key, suffix, value);

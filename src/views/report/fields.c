@@ -50,7 +50,7 @@ static uint32_t offer(struct field_menu *menu, const struct report_options *opti
 	uint32_t offered = 0, usual = USUAL | SET(of_threads ? FIELD_THREAD_CALLS : FIELD_CALLS);
 
 	*menu = (struct field_menu){ 0 };
-	for (enum field place = 0; place < FIELD_NAME; place++) {
+	for (enum report_field place = 0; place < FIELD_NAME; place++) {
 		const struct field_traits *field = &report_fields[place];
 
 		if (field->measures & (measure->of_samples ? OF_SAMPLES : OF_CALLS) &&
@@ -69,11 +69,11 @@ static uint32_t offer(struct field_menu *menu, const struct report_options *opti
 }
 
 /* Sorting has some names of its own, which take the places after the fields'. */
-static struct error *choose_keys(struct field_choice *choice, struct field_menu menu,
+static struct error *choose_keys(struct report_columns *choice, struct field_menu menu,
 				 const struct report_options *options, const struct measure *measure)
 {
 	static const char *const statistics[] = { "avg", "min", "max", "stdv" };
-	enum field average = options->average == AVERAGE_SELF ? FIELD_SELF_AVG : FIELD_TOTAL_AVG;
+	enum report_field average = options->average == AVERAGE_SELF ? FIELD_SELF_AVG : FIELD_TOTAL_AVG;
 	uint32_t chosen = 0;
 
 	menu.names[FIELD_NAME] = "name";
@@ -99,20 +99,20 @@ static struct error *choose_keys(struct field_choice *choice, struct field_menu 
 	return NULL;
 }
 
-struct error *fields_choose(struct field_choice *choice, const struct report_options *options,
-			    const struct measure *measure)
+struct error *report_columns_choose(struct report_columns *choice, const struct report_options *options,
+				    const struct measure *measure)
 {
 	struct field_menu menu;
 	uint32_t offered = offer(&menu, options, measure);
 
-	*choice = (struct field_choice){ 0 };
+	*choice = (struct report_columns){ 0 };
 	if (options->average && measure->of_samples)
 		return error_usage("--avg-total and --avg-self need calls; samples have no durations");
 	TRY(field_set_parse(&menu, options->fields, &choice->shown));
 	TRY(choose_keys(choice, menu, options, measure));
 	if (options->format == REPORT_JSON)
 		choice->shown |= offered & ALWAYS_IN_JSON;
-	if (options->format != REPORT_TEXT) {
+	if (options->format >= REPORT_JSON) {
 		/* These formats begin each row with what tells it apart, and have one key for calls. */
 		if (choice->shown & SET(FIELD_THREAD_CALLS))
 			choice->shown |= SET(FIELD_CALLS);
@@ -145,7 +145,7 @@ static uint64_t share(uint64_t part, uint64_t whole)
 	return whole ? (uint64_t)((unsigned __int128)part * WHOLE_SHARE / whole) : 0;
 }
 
-void fields_compute(uint64_t values[FIELDS], const struct totals *totals, uint64_t weight)
+void report_fields_compute(uint64_t values[FIELDS], const struct totals *totals, uint64_t weight)
 {
 	values[FIELD_TOTAL] = values[FIELD_WEIGHT] = totals->total;
 	values[FIELD_SELF] = values[FIELD_SELF_WEIGHT] = totals->self;

@@ -6,7 +6,7 @@
 #include "views/report/report.h"
 
 /* In the order in which they are shown. */
-enum field {
+enum report_field {
 	FIELD_TOTAL,
 	FIELD_TOTAL_AVG,
 	FIELD_TOTAL_MIN,
@@ -51,14 +51,14 @@ struct field_traits {
 
 extern const struct field_traits report_fields[FIELDS];
 
-struct field_choice {
+struct report_columns {
 	uint32_t shown; /* a set */
-	enum field keys[FIELDS]; /* to sort by */
+	enum report_field keys[FIELDS]; /* to sort by */
 	size_t key_count;
 	enum detail detail; /* what all these need */
 };
 
-struct error *fields_choose(struct field_choice *choice, const struct report_options *options,
-			    const struct measure *measure) MUST_CHECK;
+struct error *report_columns_choose(struct report_columns *choice, const struct report_options *options,
+				    const struct measure *measure) MUST_CHECK;
 /* Fills in the fields that come from `totals`. Shares are of `weight`. */
-void fields_compute(uint64_t values[FIELDS], const struct totals *totals, uint64_t weight);
+void report_fields_compute(uint64_t values[FIELDS], const struct totals *totals, uint64_t weight);

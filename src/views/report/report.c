@@ -1,4 +1,5 @@
 #include "views/report/table.h"
+#include "views/text/html.h"
 
 static struct report *report_create(const struct report_options *options)
 {
@@ -17,18 +18,25 @@ void report_destroy(struct report *report)
 	free(report);
 }
 
-static void print(struct report *report, const struct view *view)
+static void write_out(const struct view *view, const void *context)
 {
+	const struct report *report = context;
 	static void (*const writers[])(const struct report *report, const struct view *view, struct buffer *text) = {
 		[REPORT_TEXT] = report_write_text,
+		[REPORT_HTML] = report_write_text,
 		[REPORT_JSON] = report_write_json,
 		[REPORT_CSV] = report_write_csv,
 	};
 	AUTO_BUFFER(text);
 
-	report_sort(report);
 	writers[report->options.format](report, view, &text);
 	view_print(view, &text);
+}
+
+static void print(struct report *report, const struct view *view)
+{
+	report_sort(report);
+	page_show(view, report->options.format == REPORT_HTML ? PAGE_HTML : PAGE_NORMAL, write_out, report);
 }
 
 struct error *report_print(const struct view *view, const struct report_options *options)

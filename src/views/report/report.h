@@ -4,7 +4,7 @@
 #include "analysis/groups.h"
 #include "views/view.h"
 
-enum report_format { REPORT_TEXT, REPORT_JSON, REPORT_CSV };
+enum report_format { REPORT_TEXT, REPORT_HTML, REPORT_JSON, REPORT_CSV };
 enum report_average { AVERAGE_NONE, AVERAGE_TOTAL, AVERAGE_SELF };
 
 /* What two recordings are sorted by. */

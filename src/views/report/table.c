@@ -46,7 +46,7 @@ static void add_row(struct report *report, struct row row, const struct totals *
 	if (!totals->count && !totals->total && !totals->durations.count)
 		return;
 	row.is_in[recording] = true;
-	fields_compute(row.values[recording], totals, report->origins[recording].weight);
+	report_fields_compute(row.values[recording], totals, report->origins[recording].weight);
 	array_push(&report->rows, row);
 }
 
@@ -102,7 +102,7 @@ static struct error *choose_measure(struct report *report, const struct source *
 
 	TRY(measure_choose(measure, source, report->options.event));
 	if (recording == BASE)
-		return fields_choose(&report->fields, &report->options, measure);
+		return report_columns_choose(&report->fields, &report->options, measure);
 	if (measure->of_samples != (base_event != NULL))
 		return error_new("one recording holds calls and the other samples, which cannot be compared");
 	if (!base_event || report->options.event)
@@ -122,7 +122,7 @@ static bool tells_only_names(const struct report *report)
 {
 	const struct report_options *options = &report->options;
 
-	return options->format == REPORT_TEXT && options->grouping == GROUP_BY_FUNCTION && !options->shows_source &&
+	return options->format <= REPORT_HTML && options->grouping == GROUP_BY_FUNCTION && !options->shows_source &&
 	       !(report->fields.shown & FIELD_SET(FIELD_MODULE));
 }
 
@@ -163,7 +163,7 @@ struct error *report_gather(struct report *report, const struct view *view, unsi
 	return NULL;
 }
 
-long double row_percent_change(const struct row *row, enum field field)
+long double row_percent_change(const struct row *row, enum report_field field)
 {
 	if (!row->is_in[BASE] || !row->is_in[OTHER])
 		return (long double)NAN;
@@ -173,7 +173,7 @@ long double row_percent_change(const struct row *row, enum field field)
 					  (long double)NAN;
 }
 
-static long double rank_of(const struct report *report, const struct row *row, enum field field)
+static long double rank_of(const struct report *report, const struct row *row, enum report_field field)
 {
 	const struct diff_policy *policy = &report->options.diff;
 
@@ -187,7 +187,7 @@ static long double rank_of(const struct report *report, const struct row *row, e
 	return policy->is_signed ? change : fabsl(change);
 }
 
-static int compare_by(const struct report *report, const struct row *a, const struct row *b, enum field field)
+static int compare_by(const struct report *report, const struct row *a, const struct row *b, enum report_field field)
 {
 	if (field == FIELD_NAME)
 		return strcmp(a->name, b->name);

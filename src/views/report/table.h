@@ -17,7 +17,7 @@ struct row {
 
 struct report {
 	struct report_options options;
-	struct field_choice fields;
+	struct report_columns fields;
 	ARRAY(struct row) rows;
 	struct arena strings;
 	bool is_diff;
@@ -34,20 +34,20 @@ struct report {
 struct error *report_gather(struct report *report, const struct view *view, unsigned recording) MUST_CHECK;
 void report_sort(struct report *report);
 
-static inline long double row_difference(const struct row *row, enum field field)
+static inline long double row_difference(const struct row *row, enum report_field field)
 {
 	return (long double)row->values[OTHER][field] - (long double)row->values[BASE][field];
 }
 
 /* Whether the policy shows this field's difference in percent of the base. */
-static inline bool report_is_relative(const struct report *report, enum field field)
+static inline bool report_is_relative(const struct report *report, enum report_field field)
 {
 	return report->options.diff.is_relative &&
 	       (report_fields[field].unit == UNIT_TIME || report_fields[field].unit == UNIT_SHARE);
 }
 
 /* NAN unless both recordings have the row. */
-long double row_percent_change(const struct row *row, enum field field);
+long double row_percent_change(const struct row *row, enum report_field field);
 
 /* Each appends to `text`, and prints it when it grows large. */
 void report_write_text(const struct report *report, const struct view *view, struct buffer *text);

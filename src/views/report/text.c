@@ -18,7 +18,7 @@ struct writer {
 	int widths[FIELDS]; /* of one recording's value */
 };
 
-static int width_of(const struct report *report, enum field field)
+static int width_of(const struct report *report, enum report_field field)
 {
 	static const int least[] = { [UNIT_TIME] = DURATION_WIDTH,
 				     [UNIT_COUNT] = 10,
@@ -37,12 +37,12 @@ static int width_of(const struct report *report, enum field field)
 	return unit == UNIT_COUNT || unit == UNIT_ID ? MAX(width, snprintf(NULL, 0, "%" PRIu64, largest)) : width;
 }
 
-static bool is_compared(const struct writer *writer, enum field field)
+static bool is_compared(const struct writer *writer, enum report_field field)
 {
 	return writer->report->is_diff && report_fields[field].unit < UNIT_ID;
 }
 
-static int change_width(const struct writer *writer, enum field field)
+static int change_width(const struct writer *writer, enum report_field field)
 {
 	if (writer->report->options.diff.shows_both && report_is_relative(writer->report, field))
 		return PERCENT_WIDTH;
@@ -50,12 +50,12 @@ static int change_width(const struct writer *writer, enum field field)
 }
 
 /* Counts stand closer together than times do. */
-static int inner_gap(enum field field)
+static int inner_gap(enum report_field field)
 {
 	return report_fields[field].unit == UNIT_COUNT ? 1 : 2;
 }
 
-static int column_width(const struct writer *writer, enum field field)
+static int column_width(const struct writer *writer, enum report_field field)
 {
 	if (!is_compared(writer, field))
 		return writer->widths[field];
@@ -116,7 +116,7 @@ static void write_headings(const struct writer *writer)
 	buffer_u8(writer->out, '\n');
 }
 
-static void write_value(const struct writer *writer, const struct row *row, enum field field, unsigned recording)
+static void write_value(const struct writer *writer, const struct row *row, enum report_field field, unsigned recording)
 {
 	uint64_t value = row->values[recording][field];
 	enum unit unit = report_fields[field].unit;
@@ -138,7 +138,8 @@ static void write_value(const struct writer *writer, const struct row *row, enum
 	}
 }
 
-static void spell_change(struct buffer *text, const struct report *report, const struct row *row, enum field field)
+static void spell_change(struct buffer *text, const struct report *report, const struct row *row,
+			 enum report_field field)
 {
 	long double change = row_difference(row, field);
 	enum unit unit = report_fields[field].unit;
@@ -162,7 +163,7 @@ static void spell_change(struct buffer *text, const struct report *report, const
 	}
 }
 
-static void write_comparison(const struct writer *writer, const struct row *row, enum field field)
+static void write_comparison(const struct writer *writer, const struct row *row, enum report_field field)
 {
 	bool shows_both = writer->report->options.diff.shows_both;
 	bool is_coloured = writer->has_colour && row_difference(row, field) != 0;

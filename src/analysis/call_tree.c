@@ -1,0 +1,141 @@
+#include "analysis/call_tree.h"
+
+void call_tree_init(struct call_tree *tree, const struct measure *measure)
+{
+	*tree = (struct call_tree){ .counts_add_up = measure->of_samples, .measure = *measure };
+	/* A node with no recent child points here, so this must match no subject. */
+	array_push(&tree->nodes, (struct call_node){ .subject = UINT32_MAX });
+}
+
+void call_tree_deinit(struct call_tree *tree)
+{
+	array_deinit(&tree->nodes);
+	map_deinit(&tree->by_place);
+}
+
+uint32_t call_tree_look_up(struct call_tree *tree, uint32_t parent, enum node_kind kind, uint32_t subject)
+{
+	uint64_t place = (uint64_t)parent << 32 | (subject << 2 | kind);
+	uint32_t child = (uint32_t)map_get(&tree->by_place, place);
+
+	if (!child) {
+		child = (uint32_t)tree->nodes.count;
+		array_push(&tree->nodes, (struct call_node){ subject, kind, parent, .first_time = UINT64_MAX });
+		map_put(&tree->by_place, place, child);
+	}
+	return tree->nodes.items[parent].recent_child = child;
+}
+
+uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, const struct call_node *like)
+{
+	uint32_t child = call_tree_child(tree, parent, like->kind, like->subject);
+	struct call_node *node = &tree->nodes.items[child];
+
+	node->first_time = MIN(node->first_time, like->first_time);
+	node->own_count += like->own_count;
+	node->self += like->self;
+	return child;
+}
+
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+	const struct call_tree *tree = context;
+	const struct call_node *a = &tree->nodes.items[*(const uint32_t *)left];
+	const struct call_node *b = &tree->nodes.items[*(const uint32_t *)right];
+
+	if (tree->counts_add_up && a->total != b->total)
+		return COMPARE(b->total, a->total);
+	return COMPARE(a->first_time, b->first_time) ?: COMPARE(a->kind, b->kind) ?: COMPARE(a->subject, b->subject);
+}
+
+static void sort_children(struct call_tree *tree, struct call_node *parent, node_list *children)
+{
+	struct call_node *nodes = tree->nodes.items;
+
+	children->count = 0;
+	for (uint32_t child = parent->first_child; child; child = nodes[child].next_sibling)
+		array_push(children, child);
+	if (children->count < 2)
+		return;
+	qsort_r(children->items, children->count, sizeof(*children->items), compare_nodes, tree);
+	parent->first_child = children->items[0];
+	for (size_t i = 0; i < children->count; i++)
+		nodes[children->items[i]].next_sibling = i + 1 < children->count ? children->items[i + 1] : 0;
+}
+
+void call_tree_finish(struct call_tree *tree)
+{
+	node_list children = { 0 };
+
+	map_deinit(&tree->by_place);
+	for (uint32_t number = (uint32_t)tree->nodes.count; number--;) {
+		struct call_node *node = &tree->nodes.items[number], *parent = &tree->nodes.items[node->parent];
+
+		sort_children(tree, node, &children);
+		node->count += node->own_count;
+		node->total += node->self;
+		if (!number)
+			break;
+		parent->count += tree->counts_add_up ? node->count : 0;
+		parent->total += node->total;
+		parent->first_time = MIN(parent->first_time, node->first_time);
+		node->next_sibling = parent->first_child;
+		parent->first_child = number;
+	}
+	array_deinit(&children);
+}
+
+uint32_t call_tree_skip(const struct call_tree *tree, uint32_t top, uint32_t node, uint32_t *depth)
+{
+	for (; node != top; node = tree->nodes.items[node].parent, --*depth)
+		if (tree->nodes.items[node].next_sibling)
+			return tree->nodes.items[node].next_sibling;
+	return 0;
+}
+
+void call_tree_of_callees(struct call_tree *out, const struct call_tree *tree, const node_list *nodes)
+{
+	node_list path = { 0 };
+
+	call_tree_init(out, &tree->measure);
+	array_for_each(top, nodes) {
+		for (uint32_t at = *top, depth = 0; at; at = call_tree_next(tree, *top, at, &depth)) {
+			struct call_node like = tree->nodes.items[at];
+
+			if (!depth)
+				like.subject = tree->nodes.items[nodes->items[0]].subject;
+			array_extend(&path, (size_t)depth + 2);
+			path.items[depth + 1] = call_tree_add(out, path.items[depth], &like);
+		}
+	}
+	array_deinit(&path);
+	call_tree_finish(out);
+}
+
+void call_tree_of_callers(struct call_tree *out, const struct call_tree *tree, const node_list *nodes)
+{
+	const struct call_node *from = tree->nodes.items;
+
+	call_tree_init(out, &tree->measure);
+	out->counts_add_up = true;
+	array_for_each(callee, nodes) {
+		uint32_t end = call_tree_child(out, 0, from[nodes->items[0]].kind, from[nodes->items[0]].subject);
+
+		for (uint32_t at = from[*callee].parent; at && from[at].kind != NODE_PROGRAM; at = from[at].parent)
+			end = call_tree_child(out, end, from[at].kind, from[at].subject);
+		out->nodes.items[end].first_time = MIN(out->nodes.items[end].first_time, from[*callee].first_time);
+		out->nodes.items[end].own_count += from[*callee].count;
+		out->nodes.items[end].self += from[*callee].total;
+	}
+	call_tree_finish(out);
+}
+
+const char *call_node_name(const struct call_node *node, struct labels *labels)
+{
+	if (node->kind == NODE_FUNCTION)
+		return label_of(labels, node->subject)->name;
+	if (node->kind == NODE_ABSENCE)
+		return absence_name(node->subject);
+	return node->kind == NODE_PROGRAM ? task_program(labels->catalog, node->subject) :
+					    catalog_task(labels->catalog, node->subject)->name;
+}

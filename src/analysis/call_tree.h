@@ -1,0 +1,84 @@
+/*
+ * Each distinct stack once, with the calls and time, or the samples and weight, that it had. Nodes are numbered, and a
+ * parent's number is below its children's, so nothing here recurses and no depth is too great.
+ */
+#pragma once
+
+#include "analysis/groups.h"
+#include "analysis/measure.h"
+#include "base/progress.h"
+
+/* Each says what a node's subject is. */
+enum node_kind {
+	NODE_FUNCTION, /* a function of the catalog */
+	NODE_ABSENCE, /* an enum absence */
+	NODE_PROGRAM, /* a task that ran it */
+	NODE_THREAD, /* its latest task */
+};
+
+struct call_node {
+	uint32_t subject, kind;
+	uint32_t parent, first_child, next_sibling; /* 0 for none; the last two are set by call_tree_finish() */
+	uint32_t recent_child;
+	uint64_t first_time;
+	uint64_t own_count; /* calls, or samples that were taken right here */
+	uint64_t self; /* nanoseconds or weight */
+	uint64_t count, total; /* set by call_tree_finish() */
+};
+
+/* Node 0 stands above the roots. */
+struct call_tree {
+	ARRAY(struct call_node) nodes;
+	struct map by_place;
+	bool counts_add_up; /* a node's count includes its children's, as with samples */
+	struct measure measure;
+	struct losses losses;
+};
+
+typedef ARRAY(uint32_t) node_list;
+
+void call_tree_init(struct call_tree *tree, const struct measure *measure);
+void call_tree_deinit(struct call_tree *tree);
+
+/* The finished tree of a recording, read on every core, with a root for each program. */
+void call_tree_read(struct call_tree *tree, struct source *source, const struct measure *measure, struct labels *labels,
+		    struct progress *progress);
+/* The finished tree of which thread started which. For calls, a total is a lifetime, and self its part on a CPU. */
+void call_tree_read_threads(struct call_tree *tree, struct source *source, const struct measure *measure,
+			    struct labels *labels, struct progress *progress);
+
+uint32_t call_tree_look_up(struct call_tree *tree, uint32_t parent, enum node_kind kind, uint32_t subject);
+
+/* The child for this subject, which is added if it is new. That moves the nodes. */
+static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, enum node_kind kind, uint32_t subject)
+{
+	uint32_t recent = tree->nodes.items[parent].recent_child;
+	const struct call_node *node = &tree->nodes.items[recent];
+
+	return node->subject == subject && node->kind == kind ? recent : call_tree_look_up(tree, parent, kind, subject);
+}
+
+/* Adds the figures of `like` to the child that has its subject, and returns that. */
+uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, const struct call_node *like);
+
+/* Adds up totals, and puts children in order: calls as they were first made, and otherwise the heaviest first. */
+void call_tree_finish(struct call_tree *tree);
+
+/* The node after all that lies below `node`, in a walk of what lies below `top`; or 0. `depth` follows it. */
+uint32_t call_tree_skip(const struct call_tree *tree, uint32_t top, uint32_t node, uint32_t *depth);
+
+/* The same without skipping anything: a parent comes before its children. */
+static inline uint32_t call_tree_next(const struct call_tree *tree, uint32_t top, uint32_t node, uint32_t *depth)
+{
+	if (!tree->nodes.items[node].first_child)
+		return call_tree_skip(tree, top, node, depth);
+	++*depth;
+	return tree->nodes.items[node].first_child;
+}
+
+/* Finished trees, each with one root that stands for all of `nodes`: of what they called, and of what called them. */
+void call_tree_of_callees(struct call_tree *out, const struct call_tree *tree, const node_list *nodes);
+void call_tree_of_callers(struct call_tree *out, const struct call_tree *tree, const node_list *nodes);
+
+/* As it came: not yet safe to print. */
+const char *call_node_name(const struct call_node *node, struct labels *labels);

@@ -1,0 +1,57 @@
+#include "analysis/call_tree.h"
+#include "analysis/profile.h"
+
+/* A node for each thread. `node_of` gets the node of every task. */
+static void add_threads(struct call_tree *tree, struct catalog *catalog, uint32_t *node_of, uint32_t count)
+{
+	for (uint32_t number = 1; number < count; number++) {
+		const struct task *task = catalog_task(catalog, number);
+		uint32_t node = task->parent < number ? node_of[task->parent] : 0;
+
+		if (!task_follows_exec(catalog, number))
+			node = call_tree_add(tree, node,
+					     &(struct call_node){ number, NODE_THREAD, .first_time = task->begin });
+		node_of[number] = node;
+		tree->nodes.items[node].subject = number;
+	}
+}
+
+/* Until now, `self` is the time off the CPU. */
+static void set_lifetimes(struct call_tree *tree, const struct source *source)
+{
+	uint64_t first, last;
+
+	source_span(source, &first, &last);
+	for (size_t i = 1; i < tree->nodes.count; i++) {
+		struct call_node *node = &tree->nodes.items[i];
+		uint64_t end = catalog_task(source->catalog, node->subject)->end ?: last;
+
+		node->total = end - MIN(end, node->first_time ?: first);
+		node->self = node->total - MIN(node->total, node->self);
+	}
+}
+
+void call_tree_read_threads(struct call_tree *tree, struct source *source, const struct measure *measure,
+			    struct labels *labels, struct progress *progress)
+{
+	struct profile profile;
+
+	profile_init(&profile, source,
+		     &(struct profile_request){ GROUP_BY_THREAD, DETAIL_SUMS, *measure, labels, progress });
+
+	uint32_t count = source->catalog->task_count;
+	AUTO_FREE uint32_t *node_of = memory_allocate(count, sizeof(*node_of));
+	call_tree_init(tree, measure);
+	tree->losses = profile.losses;
+	add_threads(tree, source->catalog, node_of, count);
+	array_for_each(row, &profile.rows) {
+		struct call_node *node = &tree->nodes.items[node_of[row->member.task]];
+
+		node->own_count += row->totals.count;
+		node->self += measure->of_samples ? row->totals.self : row->totals.off_cpu;
+	}
+	profile_deinit(&profile);
+	call_tree_finish(tree);
+	if (!measure->of_samples)
+		set_lifetimes(tree, source);
+}

@@ -1,0 +1,65 @@
+#include "views/graph/graph.h"
+
+#include "cli/reading.h"
+#include "views/text/html.h"
+
+struct graph_settings {
+	struct reading_settings reading;
+	struct graph_options graph;
+};
+
+#define FIELD(member) offsetof(struct graph_settings, graph.member)
+
+static const struct option_group graph_options = {
+	"Graph",
+	(const struct command_option[]){
+		{ "format", 0, "text|html|json", "How to print it", option_format, FIELD(format) },
+		{ "output-fields", 'f', "FIELD,...", "Columns: total, self, and addr or tid; +FIELD, all or none",
+		  option_text, FIELD(fields) },
+		{ "callers", 0, NULL, "Show FUNCTION's callers as a tree, in place of its callees", option_set,
+		  FIELD(of_callers) },
+		{ "task", 0, NULL, "Show which thread or process started which", option_set, FIELD(of_threads) },
+		{ "event", 0, "NAME|all", "Whose samples to count (default: the first event that has any)", option_text,
+		  FIELD(event) },
+		{ "srcline", 0, NULL, "Show where each function is defined", option_set, FIELD(shows_source) },
+		{ 0 },
+	},
+};
+
+static void show_text(const struct view *view, const void *options)
+{
+	*view->outcome = graph_print(view, options);
+}
+
+static void show(const struct view *view, const void *context)
+{
+	const struct graph_options *options = context;
+
+	page_show(view, options->format == GRAPH_HTML ? PAGE_HTML : PAGE_NORMAL, show_text, options);
+}
+
+static struct error *run(void *context, struct invocation *invocation)
+{
+	struct graph_settings *settings = context;
+	struct graph_options *options = &settings->graph;
+
+	options->function = invocation->operands[0];
+	if (options->function && invocation->operands[1])
+		return error_usage("`graph` takes one function, not also '%s'", invocation->operands[1]);
+	if (options->of_threads && (options->function || options->of_callers || options->shows_source))
+		return error_usage("--task shows threads, so it takes no function, --callers or --srcline");
+	if (options->of_callers && !options->function)
+		return error_usage("--callers needs the name of a function");
+	return reading_show(&settings->reading, show, options);
+}
+
+const struct command graph_command = {
+	.name = "graph",
+	.operands = "[FUNCTION]",
+	.summary = "Show what called what, as a tree",
+	.options = (const struct option_use[]){ { &graph_options, 0 },
+						READING_OPTIONS(struct graph_settings, reading),
+						{ 0 } },
+	.settings_size = sizeof(struct graph_settings),
+	.run = run,
+};

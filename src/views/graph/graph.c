@@ -1,0 +1,131 @@
+#include "base/text.h"
+#include "views/field_set.h"
+#include "views/graph/layout.h"
+
+void graph_trace_back(const struct graph *graph, uint32_t node, node_list *path)
+{
+	const struct call_node *nodes = graph->whole.nodes.items;
+	size_t length = 0;
+
+	for (uint32_t at = node; nodes[at].parent; at = nodes[at].parent)
+		length++;
+	array_extend(path, length);
+	path->count = length;
+	for (; length; node = nodes[node].parent)
+		path->items[--length] = node;
+}
+
+static bool is_wanted(const struct graph *graph, const struct call_node *node)
+{
+	const char *wanted = graph->options->function;
+
+	return node->kind != NODE_PROGRAM &&
+	       (text_equal(call_node_name(node, graph->view->labels), wanted) ||
+		(node->kind == NODE_FUNCTION &&
+		 text_equal(catalog_function(graph->view->source->catalog, node->subject)->name, wanted)));
+}
+
+/* uftrace lists the latest first, of programs and of backtraces. Samples have no such order: the heaviest first. */
+static int compare_nodes(const void *left, const void *right, void *context)
+{
+	const struct call_tree *tree = context;
+	const struct call_node *a = &tree->nodes.items[*(const uint32_t *)left];
+	const struct call_node *b = &tree->nodes.items[*(const uint32_t *)right];
+
+	return (tree->measure.of_samples ? COMPARE(b->total, a->total) : 0) ?: COMPARE(b->first_time, a->first_time);
+}
+
+static void sort_nodes(struct graph *graph, node_list *nodes)
+{
+	if (nodes->count)
+		qsort_r(nodes->items, nodes->count, sizeof(*nodes->items), compare_nodes, &graph->whole);
+}
+
+static void find_backtraces(struct graph *graph, uint32_t program, node_list *found)
+{
+	for (uint32_t at = program, depth = 0; at;) {
+		bool is_found = is_wanted(graph, &graph->whole.nodes.items[at]);
+
+		if (is_found)
+			array_push(found, at);
+		at = (is_found ? call_tree_skip : call_tree_next)(&graph->whole, program, at, &depth);
+	}
+	sort_nodes(graph, found);
+}
+
+static bool write_program(struct graph *graph, const struct graph_layout *layout, uint32_t program)
+{
+	struct graph_part part = { &graph->whole.nodes.items[program], .tree = &graph->whole, .top = program };
+	CLEANUP(call_tree_deinit) struct call_tree focus = { 0 };
+
+	if (graph->options->function) {
+		find_backtraces(graph, program, &part.backtraces);
+		if (!part.backtraces.count)
+			return true;
+		(graph->options->of_callers ? call_tree_of_callers : call_tree_of_callees)(&focus, &graph->whole,
+											   &part.backtraces);
+		part.tree = &focus;
+		part.top = focus.nodes.items[0].first_child;
+	}
+
+	bool is_open = layout->write_part(graph, &part);
+	graph->parts_done++;
+	array_deinit(&part.backtraces);
+	return is_open;
+}
+
+static void write_programs(struct graph *graph, const struct graph_layout *layout)
+{
+	const struct call_node *nodes = graph->whole.nodes.items;
+	node_list programs = { 0 };
+
+	for (uint32_t at = nodes[0].first_child; at; at = nodes[at].next_sibling)
+		array_push(&programs, at);
+	sort_nodes(graph, &programs);
+	array_for_each(program, &programs)
+		if (!write_program(graph, layout, *program))
+			break;
+	array_deinit(&programs);
+}
+
+static struct error *choose_fields(const struct graph_options *options, uint32_t *fields)
+{
+	struct field_menu menu = { .names[GRAPH_TOTAL] = "total", .usual = FIELD_SET(GRAPH_TOTAL) };
+
+	menu.names[GRAPH_SELF] = options->of_callers ? NULL : "self";
+	menu.names[GRAPH_ADDRESS] = options->of_threads ? NULL : "addr";
+	menu.names[GRAPH_TID] = options->of_threads ? "tid" : NULL;
+	for (enum graph_field field = 0; field <= GRAPH_TID; field++)
+		menu.all |= menu.names[field] ? FIELD_SET(field) : 0;
+	if (options->of_threads)
+		menu.usual = menu.all;
+	return field_set_parse(&menu, options->fields, fields);
+}
+
+struct error *graph_print(const struct view *view, const struct graph_options *options)
+{
+	const struct graph_layout *layout = options->format == GRAPH_JSON ? &graph_json_layout : &graph_text_layout;
+	struct graph graph = { .view = view, .options = options };
+	struct error *error = NULL;
+	struct measure measure;
+
+	TRY(choose_fields(options, &graph.fields));
+	TRY(measure_choose(&measure, view->source, options->event));
+	if (options->of_threads) {
+		call_tree_read_threads(&graph.whole, view->source, &measure, view->labels, view->progress);
+		layout->write_part(&graph, &(struct graph_part){ .tree = &graph.whole });
+		graph.parts_done++;
+	} else {
+		call_tree_read(&graph.whole, view->source, &measure, view->labels, view->progress);
+		write_programs(&graph, layout);
+	}
+	if (options->function && !graph.parts_done)
+		error = error_new("cannot find graph for '%s' in %s; `tracelace report` lists its functions",
+				  options->function, view->source->name);
+	else
+		layout->end(&graph);
+	view_print(view, &graph.text);
+	buffer_deinit(&graph.text);
+	call_tree_deinit(&graph.whole);
+	return error;
+}

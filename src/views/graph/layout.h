@@ -1,0 +1,35 @@
+/* How graph.c hands its trees to a format. */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "views/graph/graph.h"
+
+enum graph_field { GRAPH_TOTAL, GRAPH_SELF, GRAPH_ADDRESS, GRAPH_TID };
+
+struct graph {
+	const struct view *view;
+	const struct graph_options *options;
+	uint32_t fields; /* a set */
+	struct call_tree whole;
+	struct buffer text;
+	size_t parts_done;
+};
+
+/* The graph of one program, or that of all threads. */
+struct graph_part {
+	const struct call_node *program; /* in the whole tree; NULL for threads */
+	node_list backtraces; /* there too: the function's outermost nodes */
+	const struct call_tree *tree;
+	uint32_t top; /* 0 for all the roots */
+};
+
+struct graph_layout {
+	/* False if the output was closed. */
+	bool (*write_part)(struct graph *graph, const struct graph_part *part);
+	void (*end)(struct graph *graph);
+};
+
+extern const struct graph_layout graph_text_layout, graph_json_layout;
+
+/* The nodes from below a program's down to `node`. */
+void graph_trace_back(const struct graph *graph, uint32_t node, node_list *path);

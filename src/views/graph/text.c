@@ -1,0 +1,235 @@
+/* A graph in uftrace's layout. */
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "views/field_set.h"
+#include "views/graph/layout.h"
+#include "views/text/columns.h"
+#include "views/text/figures.h"
+
+/* Deeper nodes are not indented further, and say their depth. */
+enum { INDENT_LIMIT = 2048, SESSION_ID_SIZE = 8 };
+
+static const struct column {
+	const char *heading, *heading_for_samples;
+	size_t width;
+} columns[] = {
+	[GRAPH_TOTAL] = { "TOTAL TIME", "     TOTAL", DURATION_WIDTH },
+	[GRAPH_SELF] = { " SELF TIME", "      SELF", DURATION_WIDTH },
+	[GRAPH_ADDRESS] = { "   ADDRESS  ", "   ADDRESS  ", 12 },
+	[GRAPH_TID] = { "   TID  ", "   TID  ", 8 },
+};
+
+struct pen {
+	struct graph *graph;
+	const struct call_tree *tree;
+	struct buffer *out;
+	struct buffer lines; /* of the branches that are still open */
+};
+
+static struct catalog *catalog_of(const struct graph *graph)
+{
+	return graph->view->source->catalog;
+}
+
+static uint64_t address_of(const struct graph *graph, const struct call_node *node)
+{
+	return node->kind == NODE_FUNCTION ? catalog_function(catalog_of(graph), node->subject)->address : 0;
+}
+
+static void write_amount(struct graph *graph, uint64_t amount)
+{
+	if (graph->whole.measure.of_samples)
+		share_append(&graph->text, amount, graph->whole.nodes.items[0].total, DURATION_WIDTH);
+	else
+		duration_append(&graph->text, amount, graph->view->printer->has_colour);
+}
+
+static void write_name(struct graph *graph, const struct call_node *node)
+{
+	name_append(&graph->text, call_node_name(node, graph->view->labels));
+	if (graph->options->shows_source && node->kind == NODE_FUNCTION) {
+		struct location location = catalog_location_of(catalog_of(graph), node->subject);
+
+		location_append_bracketed(&graph->text, &location);
+	}
+}
+
+/* With no node, the columns are blank. */
+static void write_columns(const struct pen *pen, const struct call_node *node)
+{
+	field_set_for_each(field, pen->graph->fields) {
+		buffer_text(pen->out, "  ");
+		if (!node || (field == GRAPH_SELF && node->kind == NODE_PROGRAM))
+			buffer_fill(pen->out, ' ', columns[field].width);
+		else if (field == GRAPH_ADDRESS)
+			buffer_printf(pen->out, "%012" PRIx64, address_of(pen->graph, node));
+		else if (field == GRAPH_TID)
+			buffer_printf(pen->out, "[%6" PRId32 "]",
+				      catalog_task(catalog_of(pen->graph), node->subject)->tid);
+		else
+			write_amount(pen->graph, field == GRAPH_TOTAL ? node->total : node->self);
+	}
+	buffer_text(pen->out, pen->graph->fields ? " : " : "");
+	buffer_append(pen->out, pen->lines.bytes, MIN(pen->lines.size, INDENT_LIMIT));
+}
+
+static bool is_process(const struct pen *pen, const struct call_node *node)
+{
+	const struct task *task = node->kind == NODE_THREAD ? catalog_task(catalog_of(pen->graph), node->subject) :
+							      NULL;
+
+	return task && task->pid == task->tid;
+}
+
+static void write_subject(const struct pen *pen, const struct call_node *node)
+{
+	bool is_green = node->kind == NODE_THREAD && !is_process(pen, node) && pen->graph->view->printer->has_colour;
+
+	if (node->kind != NODE_THREAD)
+		buffer_printf(pen->out, "(%" PRIu64 ") ",
+			      node->kind == NODE_PROGRAM && !pen->tree->counts_add_up ? 1 : node->count);
+	buffer_text(pen->out, is_green ? COLOUR_GREEN : "");
+	write_name(pen->graph, node);
+	buffer_text(pen->out, is_green ? COLOUR_RESET "\n" : "\n");
+}
+
+/* An only callee stands right below its caller. `elder` is the sibling before this one, or NULL. */
+static void write_node(struct pen *pen, const struct call_node *node, const struct call_node *elder, uint32_t depth)
+{
+	bool is_branch = depth && (node->kind == NODE_THREAD || elder || node->next_sibling);
+	bool is_long = is_process(pen, node);
+	bool stands_apart = node->kind == NODE_THREAD ? is_long || (elder && is_process(pen, elder)) : elder != NULL;
+
+	if (is_branch && stands_apart) {
+		write_columns(pen, NULL);
+		buffer_text(pen->out, is_long ? " |    \n" : " | \n");
+	}
+	write_columns(pen, node);
+	if (is_branch)
+		buffer_text(pen->out, is_long ? " +----" : " +-");
+	if (pen->lines.size > INDENT_LIMIT)
+		buffer_printf(pen->out, "[%" PRIu32 "] ", depth);
+	write_subject(pen, node);
+	if (is_branch)
+		buffer_printf(&pen->lines, " %c%s", node->next_sibling ? '|' : ' ', is_long ? "    " : " ");
+}
+
+static bool write_tree(struct graph *graph, const struct call_tree *tree, uint32_t top)
+{
+	struct level {
+		const struct call_node *last; /* of the present parent's children */
+		size_t indent;
+	};
+	struct pen pen = { graph, tree, .out = &graph->text };
+	ARRAY(struct level) levels = { 0 };
+	uint32_t at = top;
+
+	array_extend(&levels, 1);
+	for (uint32_t depth = 0; at && view_print_when_large(graph->view, pen.out);
+	     at = call_tree_next(tree, top, at, &depth)) {
+		pen.lines.size = levels.items[depth].indent;
+		write_node(&pen, &tree->nodes.items[at], levels.items[depth].last, depth);
+		levels.items[depth].last = &tree->nodes.items[at];
+		levels.count = (size_t)depth + 1;
+		array_push(&levels, (struct level){ NULL, pen.lines.size });
+	}
+	array_deinit(&levels);
+	buffer_deinit(&pen.lines);
+	return !at;
+}
+
+static void write_headings(struct graph *graph, const char *title, const char *subject)
+{
+	const char *gap = "# ";
+
+	buffer_printf(&graph->text, "========== %s GRAPH ==========\n", title);
+	field_set_for_each(field, graph->fields) {
+		buffer_printf(&graph->text, "%s%s", gap,
+			      graph->whole.measure.of_samples ? columns[field].heading_for_samples :
+								columns[field].heading);
+		gap = "  ";
+	}
+	if (graph->fields)
+		buffer_printf(&graph->text, "   %s%s\n", subject, graph->options->shows_source ? " [SOURCE]" : "");
+}
+
+/* Where uftrace has an ID for the run, this has one for the program: its build ID, or else one made from its path. */
+static void write_title(struct graph *graph, const struct graph_part *part)
+{
+	uint32_t executable = catalog_task(catalog_of(graph), part->program->subject)->executable;
+	const struct module *module = catalog_module(catalog_of(graph), executable);
+	const char *event = measure_event(&graph->whole.measure, graph->view->source);
+	uint64_t made_up = hash_string(module->path, 0);
+	struct buffer *out = &graph->text;
+
+	buffer_text(out, "# Function Call Graph for '");
+	name_append(out, call_node_name(&part->tree->nodes.items[part->top], graph->view->labels));
+	if (event) {
+		buffer_text(out, "' (samples of ");
+		name_append(out, event);
+		buffer_text(out, " in ");
+		name_append(out, call_node_name(part->program, graph->view->labels));
+	} else {
+		buffer_text(out, "' (session: ");
+		text_append_hex(out,
+				module->build_id.size >= SESSION_ID_SIZE ? module->build_id.bytes : (uint8_t *)&made_up,
+				SESSION_ID_SIZE);
+	}
+	buffer_text(out, ")\n");
+}
+
+static void write_backtraces(struct graph *graph, const node_list *ends)
+{
+	const struct call_node *nodes = graph->whole.nodes.items;
+	node_list path = { 0 };
+
+	buffer_text(&graph->text, "=============== BACKTRACE ===============\n");
+	for (size_t i = 0; i < ends->count && view_print_when_large(graph->view, &graph->text); i++) {
+		buffer_printf(&graph->text, " backtrace #%zu: hit %" PRIu64 ", %s ", i, nodes[ends->items[i]].count,
+			      graph->whole.measure.of_samples ? "share" : "time");
+		write_amount(graph, nodes[ends->items[i]].total);
+		buffer_u8(&graph->text, '\n');
+		graph_trace_back(graph, ends->items[i], &path);
+		array_for_each(step, &path) {
+			buffer_printf(&graph->text, "   [%td] ", step - path.items);
+			name_append(&graph->text, call_node_name(&nodes[*step], graph->view->labels));
+			buffer_printf(&graph->text, " (0x%" PRIx64 ")\n", address_of(graph, &nodes[*step]));
+		}
+		buffer_u8(&graph->text, '\n');
+	}
+	array_deinit(&path);
+}
+
+static bool write_part(struct graph *graph, const struct graph_part *part)
+{
+	const struct call_node *nodes = part->tree->nodes.items;
+	bool is_open = true;
+
+	if (part->program) {
+		write_title(graph, part);
+		if (part->backtraces.count && !graph->options->of_callers)
+			write_backtraces(graph, &part->backtraces);
+		write_headings(graph, graph->options->of_callers ? "CALLER" : "FUNCTION CALL", "FUNCTION");
+		is_open = write_tree(graph, part->tree, part->top);
+	} else {
+		write_headings(graph, "TASK", "TASK NAME");
+		for (uint32_t root = nodes[0].first_child; root && is_open; root = nodes[root].next_sibling)
+			is_open = write_tree(graph, part->tree, root);
+	}
+	buffer_u8(&graph->text, '\n');
+	return is_open;
+}
+
+static void end(struct graph *graph)
+{
+	AUTO_FREE char *losses = losses_text(&graph->whole.losses);
+
+	if (!graph->parts_done)
+		buffer_printf(&graph->text, "# There are no %s to show\n",
+			      graph->whole.measure.of_samples ? "samples" : "calls");
+	if (losses)
+		buffer_printf(&graph->text, "# %s\n", losses);
+}
+
+const struct graph_layout graph_text_layout = { write_part, end };
