@@ -83,13 +83,17 @@ static void append_module(const struct replay *replay, struct buffer *out, uint3
 	name_append(out, catalog_module_name_of(replay->view->source->catalog, function));
 }
 
-static void append_function(const struct replay *replay, struct buffer *out, uint32_t function)
+/* A recording may not know which library a call went to, and then it has the caller's module. */
+static void append_function(const struct replay *replay, struct buffer *out, const struct event *call)
 {
-	const struct label *label = label_of(replay->view->labels, function);
+	struct catalog *catalog = replay->view->source->catalog;
+	const struct label *label = label_of(replay->view->labels, call->function);
+	const struct function *function = catalog_function(catalog, call->function);
 
 	buffer_append(out, label->printable, label->printable_size);
-	if (replay->options->shows_libraries && catalog_function(replay->view->source->catalog, function)->is_import)
-		append_module(replay, out, function);
+	if (replay->options->shows_libraries && function->is_import &&
+	    function->module != catalog_task(catalog, call->task)->executable)
+		append_module(replay, out, call->function);
 }
 
 static void append_source(const struct replay *replay, struct buffer *out, const char *path, uint32_t line)
@@ -129,10 +133,12 @@ static bool has_values(const struct event *event)
 	return event->payload && event->payload->size;
 }
 
-/* A name that was demangled in full has its parameters, and so its parentheses, already. */
-static bool has_parameters(struct labels *labels, uint32_t function)
+/* `operator()` gets no more parentheses, and nor does a name that was demangled with its parameters. */
+static bool has_parentheses(struct labels *labels, uint32_t function)
 {
-	return labels->demangling == DEMANGLE_FULL && strchr(label_of(labels, function)->name, ')');
+	const char *last = strrchr(label_of(labels, function)->name, ')');
+
+	return last && (!last[1] || labels->demangling == DEMANGLE_FULL);
 }
 
 /* With its `exit`, if it made no call. */
@@ -141,8 +147,8 @@ static void write_enter(struct replay *replay, struct buffer *out, const struct 
 	const struct replay_options *options = replay->options;
 
 	begin_line(replay, out, enter, exit);
-	append_function(replay, out, enter->function);
-	if (has_values(enter) || !has_parameters(replay->view->labels, enter->function)) {
+	append_function(replay, out, enter);
+	if (has_values(enter) || !has_parentheses(replay->view->labels, enter->function)) {
 		buffer_u8(out, '(');
 		values_append_text(out, enter);
 		buffer_u8(out, ')');
@@ -166,7 +172,7 @@ static void write_exit(struct replay *replay, struct buffer *out, const struct e
 	}
 	if (!replay->options->no_comment) {
 		begin_comment(replay, out, COLOUR_GREY, " /* ");
-		append_function(replay, out, exit->function);
+		append_function(replay, out, exit);
 		end_comment(replay, out);
 		buffer_text(out, remark_on(exit));
 	}
@@ -277,6 +283,8 @@ static inline char *write_quick_enter(struct quick_writer *writer, const struct 
 	char *at = mempcpy(begin_quick_line(writer, enter, exit, label->printable_size), label->printable,
 			   label->printable_size);
 
+	if (UNLIKELY(at[-1] == ')'))
+		return exit ? PUT(at, ";\n") : PUT(at, " {\n");
 	return exit ? PUT(at, "();\n") : PUT(at, "() {\n");
 }
 

@@ -1,0 +1,93 @@
+"""uftrace's habits: where options may stand, files of options, and messages."""
+
+from pathlib import Path
+
+import pytest
+
+import native_file as native
+from harness import build, tracelace
+
+pytestmark = pytest.mark.sanitized
+
+LISTING = "main() {\n  f();\n}\n"
+OPTIONS = "# a comment\n\n-f none  # another\n\t--data='my trace'\n--no-comment"
+
+
+@pytest.fixture(autouse=True)
+def recording():
+    steps = [(0, 1), (1, 2), (1, 0), (1, 0)]
+    for name in ("my trace", "replay"):
+        Path(name).write_bytes(native.whole_file(native.catalog(b"main", b"f"), native.calls_chunk(steps)))
+
+
+@pytest.mark.parametrize("line", [
+    "replay -d replay -f none --no-comment", "-d replay replay -fnone --no-comment",
+    "--no-comm --output-f none --data=replay replay", "-vdreplay -f none replay --no-pager --no-comment"])
+def test_options_may_stand_before_the_command_and_be_cut_short(line):
+    assert tracelace(*line.split()).stdout == LISTING
+
+
+def test_what_follows_a_program_is_the_programs():
+    done = tracelace("--no-pager", "record", "--color=no", "/bin/echo", "-d", "--opt-file=x", "replay", "-h")
+    assert done.stdout == "-d --opt-file=x replay -h\n"
+
+
+@pytest.mark.parametrize("contents", [
+    OPTIONS.encode(), OPTIONS.replace("\n", "\r\n").encode("utf-8-sig"), OPTIONS.replace("\n", "\r").encode(),
+    OPTIONS.replace("\n", "\r\n").encode("utf-16"), b'-f \\\r\n none -d my" "trace\\\n--no-comment\n\n\n'])
+def test_a_file_of_options_reads_alike_however_it_was_saved(contents):
+    Path("options").write_bytes(contents)
+    assert tracelace("replay", "--opt-file", "options").stdout == LISTING
+    assert tracelace("--opt-file=/dev/stdin", "replay", input=contents, text=False).stdout.decode() == LISTING
+
+
+def test_a_file_may_name_the_command_and_the_program_and_the_command_line_wins():
+    Path("options").write_text("record -d first\n/bin/echo 'a  b' c\\.d -x\n")
+    assert tracelace("--opt-file=options").stdout == "a  b c\\.d -x\n"
+    assert tracelace("record", "--opt-file=options", "-d", "second", "/bin/echo", "other").stdout == "other\n"
+    assert Path("first").exists() and Path("second").exists() and not Path("first.old").exists()
+
+
+@pytest.mark.parametrize("contents, message", [
+    (b"-f 'none\n-d x'", "options: a quote is not closed in 'none"), (b"-f", "options: -f needs an argument"),
+    (b"\x7fELF\0", "it is not text"), (b"--bogus", "options: there is no option --bogus"),
+    (b"--opt-file options", "more than 8 deep"), (b"\xff\xfe-", "save it as UTF-8")])
+def test_a_bad_file_of_options_is_named(contents, message):
+    Path("options").write_bytes(contents)
+    assert message in tracelace("replay", "--opt-file=options", status=2).stderr
+
+
+@pytest.mark.parametrize("line, message", [
+    ("replay --opt-file=missing", "missing: cannot read it: No such file"), ("replay --opt-file=.", "Is a directory"),
+    ("replay --opt-file=/dev/zero", "larger than 1 MiB"), ("replay -f time,size", "'size'"),
+    ("replay --column-offset=-1", "'-1' is not a depth"),
+    ("replay --no-", "could be any of"), ("replay --flat=1", "--flat takes no argument"),
+    ("dump --flat", "it belongs to `live`, `replay`"), ("dump --format=xml", "'xml' is not one of raw|"),
+    ("replay --debug-domain=uftrace:9", "'uftrace:9'"), ("replay --debug-domain=nothing", "'nothing' is not a domain"),
+    ("info program", "only with --symbols")])
+def test_bad_usage_shows_the_offending_part(line, message):
+    assert message in tracelace(*line.split(), status=2).stderr
+
+
+def test_verbosity_goes_by_level_and_domain():
+    def said(*options):
+        return tracelace("replay", "-d", "replay", *options).stderr
+
+    assert said() == ""
+    assert "2 functions" in said("-v") == said("--debug") and "/bin/program" not in said("-v")
+    assert "/bin/program" in said("-vv")
+    assert said("--debug-domain=symbol:2") == "tracelace: debug: module /bin/program\n"
+
+
+def test_messages_go_to_the_log_and_a_failure_to_both():
+    program = build("int main(void) {}\n")
+    assert tracelace("record", "--logfile=log", "-v", "-P", "nothing", program).stderr == ""
+    assert "functions hooked" in Path("log").read_text()
+    failure = tracelace("replay", "--logfile=log", "-d", "missing", status=1).stderr
+    assert "missing" in failure and Path("log").read_text().endswith(failure)
+    assert "warning: -P nothing" in Path("log").read_text()
+
+
+@pytest.mark.parametrize("line", ["-V", "replay --version", "--usage", "record -h", "--no-pager dump --help"])
+def test_questions_are_answered_without_a_recording_or_a_program(line):
+    assert "tracelace " in tracelace(*line.split()).stdout
