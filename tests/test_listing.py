@@ -46,7 +46,7 @@ def folder(tmp_path_factory):
         build(Path("listing.c"), "-O0", "-g", "-pg", output="listing")
         for name, *arguments in [("alone", "--no-event", "--srcline", "./listing"), ("family", "./listing", "all")]:
             uftrace("record", "-d", f"{name}.uftrace", *arguments)
-            record(*arguments, path=name)
+            record(*arguments, path=name, switches=True)
         uftrace("record", "-d", "values.uftrace", "--no-event", "-A", "^b$@arg1/s,fparg1", "-A", "^c$@arg1/i32",
                 "-R", "^c$@retval/x16", "-R", "compare@retval/i32", "./listing")
     return path

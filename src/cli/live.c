@@ -55,11 +55,12 @@ static struct error *run(void *context, struct invocation *invocation)
 {
 	struct live_settings *settings = context;
 	const char *path = settings->reading.path ?: settings->keeps_recording ? DEFAULT_RECORDING : NULL;
-	CLEANUP(output_close) struct output output;
+	CLEANUP(output_close) struct output output = { .fd = -1 };
 	struct record_result result;
 	struct source *source;
 
 	settings->replaying.replay.shows_sources = settings->tracing.source_lines;
+	TRY(replaying_check(&settings->replaying));
 	TRY(output_open(&output, path));
 	if (path && !output.temporary_path)
 		return error_usage("`live` reads its recording back, so -d must name a file; `record` can write to %s",

@@ -20,9 +20,10 @@ static void show(const struct view *view, const void *options)
 
 static struct error *run(void *context, struct invocation *invocation)
 {
-	const struct replay_settings *settings = context;
+	struct replay_settings *settings = context;
 
 	(void)invocation;
+	TRY(replaying_check(&settings->replaying));
 	return reading_show(&settings->reading, show, &settings->replaying);
 }
 

@@ -1,11 +1,5 @@
 #include "cli/replaying.h"
 
-static struct error *set_fields(const struct command_option *option, void *field, const char *text)
-{
-	(void)option;
-	return field_choice_parse(field, text);
-}
-
 static struct error *set_column_offset(const struct command_option *option, void *field, const char *text)
 {
 	char *end;
@@ -24,8 +18,8 @@ const struct option_group replaying_options = {
 	"Layout",
 	(const struct command_option[]){
 		{ "output-fields", 'f', "FIELD,...",
-		  "duration, tid, addr, time, delta, elapsed, task, module; +FIELD adds; all, none", set_fields,
-		  FIELD(fields) },
+		  "duration, tid, addr, time, delta, elapsed, task, module; +FIELD adds; all, none", option_text,
+		  FIELD(fields.text) },
 		{ "flat", 0, NULL, "A numbered line an event, with no nesting", option_set, FIELD(is_flat) },
 		{ "column-view", 0, NULL, "Give each thread a column", option_set, FIELD(has_columns) },
 		{ "column-offset", 0, "DEPTH", "How many levels apart the columns are (default: 8)", set_column_offset,
@@ -43,3 +37,10 @@ const struct option_group replaying_options = {
 		{ 0 },
 	},
 };
+
+struct error *replaying_check(struct replaying_settings *settings)
+{
+	uint32_t fields;
+
+	return fields_choose(&settings->replay.fields, &fields);
+}

@@ -11,3 +11,6 @@ struct replaying_settings {
 };
 
 extern const struct option_group replaying_options;
+
+/* Checks the settings once all are known. */
+struct error *replaying_check(struct replaying_settings *settings) MUST_CHECK;

@@ -7,7 +7,7 @@
 #include "views/text/columns.h"
 #include "views/text/events.h"
 
-enum { DEFAULT_FIELDS = 1 << FIELD_DURATION | 1 << FIELD_TID, ALL_FIELDS = (1 << FIELDS) - 1 };
+enum { DEFAULT_FIELDS = FIELD_SET(FIELD_DURATION) | FIELD_SET(FIELD_TID) };
 
 struct line {
 	struct fields *fields;
@@ -131,46 +131,26 @@ static const struct column {
 	[FIELD_MODULE] = { "module", "     MODULE NAME", write_module },
 };
 
-static struct error *add_field(struct field_choice *choice, const char *name)
+struct error *fields_choose(const struct field_choice *choice, uint32_t *set)
 {
-	AUTO_BUFFER(names);
+	struct field_menu menu = { .usual = DEFAULT_FIELDS | choice->of_range, .all = FIELD_SET(FIELDS) - 1 };
 
-	for (unsigned field = 0; field < FIELDS; field++) {
-		if (text_equal(columns[field].name, name)) {
-			choice->named |= 1U << field;
-			return NULL;
-		}
-		buffer_printf(&names, "%s, ", columns[field].name);
-	}
-	return error_usage("'%s' is not a field; there are %sor `all` or `none` alone", name,
-			   buffer_terminated(&names));
-}
-
-struct error *field_choice_parse(struct field_choice *choice, const char *text)
-{
-	AUTO_FREE char *copy = string_copy(text + (*text == '+'));
-
-	choice->replaces_default = *text != '+';
-	choice->named = text_equal(text, "all") ? ALL_FIELDS : 0;
-	if (choice->named || text_equal(text, "none"))
-		return NULL;
-	for (char *rest = copy; rest;)
-		TRY(add_field(choice, strsep(&rest, ",")));
-	return NULL;
+	for (unsigned field = 0; field < FIELDS; field++)
+		menu.names[field] = columns[field].name;
+	return field_set_parse(&menu, choice->text, set);
 }
 
 void fields_init(struct fields *fields, const struct view *view, const struct field_choice *choice)
 {
-	unsigned wanted = choice->named | (choice->replaces_default ? 0 : DEFAULT_FIELDS | choice->of_range);
 	/* With no -f at all, a range's field leads. */
-	unsigned leading = choice->named || choice->replaces_default ? 0 : choice->of_range;
+	uint32_t wanted, leading = choice->text ? 0 : choice->of_range;
 
+	error_destroy(fields_choose(choice, &wanted));
 	*fields = (struct fields){ .view = view, .are_default = wanted == DEFAULT_FIELDS, .first_time = UINT64_MAX };
-	if (leading)
-		fields->order[fields->count++] = (uint8_t)__builtin_ctz(leading);
-	for (unsigned field = 0; field < FIELDS; field++)
-		if (wanted & ~leading & 1U << field)
-			fields->order[fields->count++] = (uint8_t)field;
+	field_set_for_each(field, leading)
+		fields->order[fields->count++] = (uint8_t)field;
+	field_set_for_each(field, wanted & ~leading)
+		fields->order[fields->count++] = (uint8_t)field;
 	array_for_each(segment, &view->source->segments)
 		fields->first_time = MIN(fields->first_time, segment->begin);
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/map.h"
+#include "views/field_set.h"
 #include "views/view.h"
 
 /* In the order in which they are printed, whatever the order in which they were asked for. */
@@ -19,13 +20,12 @@ enum field {
 
 /* A zeroed one means duration and tid. */
 struct field_choice {
-	bool replaces_default;
-	unsigned named; /* a bit a field */
-	unsigned of_range; /* the bit of the field that a time range was given in, which joins the default ones */
+	const char *text; /* of -f, or NULL */
+	uint32_t of_range; /* the field that a time range was given in, as a set; it joins the usual ones */
 };
 
-/* "time,delta", "+time", "all" or "none". */
-struct error *field_choice_parse(struct field_choice *choice, const char *text) MUST_CHECK;
+/* Called before fields_init(), to refuse a bad choice early. */
+struct error *fields_choose(const struct field_choice *choice, uint32_t *set) MUST_CHECK;
 
 /* Unless `are_default`, it remembers earlier lines, so one thread at a time writes them, in order. */
 struct fields {
