@@ -1,28 +1,16 @@
 #include "crash.h"
 
-#include "freestanding.h"
 #include "log.h"
 #include "session.h"
+#include "signal_action.h"
+#include "trigger_signals.h"
 
 enum {
 	FAULTS = 1 << SIGSEGV | 1 << SIGBUS | 1 << SIGILL | 1 << SIGFPE | 1 << SIGABRT | 1 << SIGTRAP,
 	FAULT_LIMIT = 16,
-	HAS_RESTORER = 0x04000000,
-};
-
-struct kernel_action {
-	void (*handler)(int, siginfo_t *, void *); /* NULL is the default */
-	unsigned long flags;
-	void (*restorer)(void);
-	uint64_t mask;
 };
 
 static struct kernel_action hidden_defaults[FAULT_LIMIT];
-
-static long set_action(int signal, const struct kernel_action *action, struct kernel_action *old)
-{
-	return SYSCALL(SYS_rt_sigaction, signal, action, old, sizeof(uint64_t));
-}
 
 static void note_crash(int signal, siginfo_t *info, void *context)
 {
@@ -73,16 +61,12 @@ int crash_sigaction(int signal, const struct sigaction *action, struct sigaction
 {
 	int result = original(signal, action, old);
 
+	if (!result)
+		trigger_signals_after_sigaction(signal, action, old);
 	if (result || !is_fault(signal))
 		return result;
-	if (old && old->sa_sigaction == note_crash) {
-		const struct kernel_action *hidden = &hidden_defaults[signal];
-
-		old->sa_handler = SIG_DFL;
-		old->sa_flags = (int)hidden->flags;
-		old->sa_restorer = hidden->restorer;
-		memcpy(&old->sa_mask, &hidden->mask, sizeof(hidden->mask));
-	}
+	if (old && old->sa_sigaction == note_crash)
+		show_hidden_action(old, &hidden_defaults[signal]);
 	if (action && !connection.is_withdrawn)
 		cover_default(signal);
 	return 0;

@@ -159,7 +159,7 @@ static uint32_t note_tag(enum wire_note note, size_t size)
 
 static uint32_t take_block(void)
 {
-	return wire_take_block(connection.shared, connection.shared->threads + WIRE_BACKLOG_BLOCKS);
+	return wire_take_block(connection.shared, connection.shared->threads + connection.shared->backlog_blocks);
 }
 
 static struct wire_thread introduction(const struct chain *chain)

@@ -6,6 +6,7 @@
 #include "log.h"
 #include "modules.h"
 #include "session.h"
+#include "trigger_signals.h"
 
 static uintptr_t find_vdso(char **environment)
 {
@@ -28,4 +29,5 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 	modules_update();
 	modules_hide_runtime_from_sanitizer();
 	crash_start();
+	trigger_signals_start();
 }

@@ -11,6 +11,7 @@ struct live_settings {
 	struct tracing_settings tracing;
 	struct reading_settings reading;
 	struct replaying_settings replaying;
+	const char *agent_pid;
 	bool keeps_recording, has_report;
 };
 
@@ -25,6 +26,8 @@ static const struct option_group live_options = {
 		  offsetof(struct live_settings, keeps_recording) },
 		{ "report", 0, NULL, "Print a report before the calls", option_set,
 		  offsetof(struct live_settings, has_report) },
+		{ "pid", 'p', "PID", "Run nothing; change the filters of this process's recording, begun with -g",
+		  option_text, offsetof(struct live_settings, agent_pid) },
 		{ 0 },
 	},
 };
@@ -51,9 +54,8 @@ static void show(const struct view *view, const void *context)
 	page_show(view, ((const struct live_settings *)context)->replaying.format, show_text, context);
 }
 
-static struct error *run(void *context, struct invocation *invocation)
+static struct error *record_and_show(struct live_settings *settings, struct invocation *invocation)
 {
-	struct live_settings *settings = context;
 	const char *path = settings->reading.path ?: settings->keeps_recording ? DEFAULT_RECORDING : NULL;
 	CLEANUP(output_close) struct output output = { .fd = -1 };
 	struct record_result result;
@@ -61,6 +63,9 @@ static struct error *run(void *context, struct invocation *invocation)
 
 	settings->replaying.replay.shows_sources = settings->tracing.source_lines;
 	TRY(replaying_check(&settings->replaying));
+	settings->tracing.is_replayed = true;
+	settings->reading.filters.recorded_with = &settings->tracing.filters;
+	replaying_adapt(&settings->replaying, &settings->reading.filters.narrowing);
 	TRY(output_open(&output, path));
 	if (path && !output.temporary_path)
 		return error_usage("`live` reads its recording back, so -d must name a file; `record` can write to %s",
@@ -73,6 +78,16 @@ static struct error *run(void *context, struct invocation *invocation)
 	return NULL;
 }
 
+static struct error *run(void *context, struct invocation *invocation)
+{
+	struct live_settings *settings = context;
+
+	if (settings->agent_pid)
+		return tracing_tell_agent(&settings->tracing, settings->agent_pid, invocation);
+	return *invocation->operands ? record_and_show(settings, invocation) :
+				       error_usage("`live` needs PROGRAM [ARGUMENT...]");
+}
+
 static void free_settings(void *settings)
 {
 	tracing_settings_deinit(&((struct live_settings *)settings)->tracing);
@@ -80,9 +95,11 @@ static void free_settings(void *settings)
 
 const struct command live_command = {
 	.name = "live",
-	.operands = "PROGRAM [ARGUMENT...]",
+	.operands = "[PROGRAM [ARGUMENT...]]",
 	.summary = "Run a program and print its calls (the default command)",
-	.options = (const struct option_use[]){ { &tracing_options, offsetof(struct live_settings, tracing) },
+	.options = (const struct option_use[]){ TRACING_OPTIONS(struct live_settings, tracing),
+						{ &narrowing_option_group,
+						  offsetof(struct live_settings, reading.filters) },
 						{ &live_options, 0 },
 						{ &replaying_options, offsetof(struct live_settings, replaying) },
 						{ &showing_options, offsetof(struct live_settings, reading) },

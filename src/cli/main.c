@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "cli/filters.h"
 #include "cli/parser.h"
 
 static const struct command *const commands[] = {
@@ -112,6 +113,7 @@ static int run(struct command_line *line, const char *as_typed)
 		invocation.status = status_of(command, error);
 	}
 	error_destroy(error);
+	filters_free_settings(command->options, settings);
 	if (command->free_settings)
 		command->free_settings(settings);
 	return invocation.status;

@@ -59,8 +59,10 @@ static void tell_contents(struct source *source)
 			     catalog_task(catalog, i)->name);
 }
 
-void reading_prepare(const struct reading_settings *settings, struct source *source)
+struct error *reading_prepare(const struct reading_settings *settings, struct source **opened)
 {
+	struct source *source = *opened;
+
 	CLEANUP(symbol_folder_deinit)
 	struct symbol_folder folder = { .path = settings->symbol_folder, .notices = &terminal_notices };
 
@@ -69,11 +71,18 @@ void reading_prepare(const struct reading_settings *settings, struct source *sou
 	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 	sieve_attach(source, &settings->sieve);
+
+	struct error *error = filters_apply(&settings->filters, settings->demangling, opened);
+	if (error)
+		source_destroy(source);
+	return error;
 }
 
 struct error *reading_show_source(const struct reading_settings *settings, struct source *source, view_function *show,
 				  const void *options)
 {
+	TRY(reading_prepare(settings, &source));
+
 	struct error *outcome = NULL;
 	struct view view = {
 		.source = source,
@@ -83,7 +92,6 @@ struct error *reading_show_source(const struct reading_settings *settings, struc
 		.outcome = &outcome,
 	};
 
-	reading_prepare(settings, source);
 	show(&view, options);
 	labels_destroy(view.labels);
 	source_destroy(source);

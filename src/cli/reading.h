@@ -3,6 +3,7 @@
 
 #include "analysis/sieve.h"
 #include "cli/command.h"
+#include "cli/filters.h"
 #include "cli/terminal.h"
 
 struct reading_settings {
@@ -11,22 +12,28 @@ struct reading_settings {
 	const char *symbol_folder; /* or NULL */
 	enum demangling demangling;
 	struct sieve sieve;
+	struct reading_filters filters;
 };
 
 /* Which recording to read, and what to show of it. */
 extern const struct option_group reading_options, showing_options;
 
 /* For a command's list of option groups. `member` is its struct reading_settings. */
-#define READING_OPTIONS(settings_type, member)                    \
-	{ &reading_options, offsetof(settings_type, member) },    \
-	{                                                         \
-		&showing_options, offsetof(settings_type, member) \
+#define READING_OPTIONS(settings_type, member)                                                            \
+	{ &reading_options, offsetof(settings_type, member) },                                            \
+		{ &filter_option_group,                                                                   \
+		  offsetof(settings_type, member) + offsetof(struct reading_settings, filters.options) }, \
+		{ &narrowing_option_group,                                                                \
+		  offsetof(settings_type, member) + offsetof(struct reading_settings, filters) },         \
+	{                                                                                                 \
+		&showing_options, offsetof(settings_type, member)                                         \
 	}
 
 typedef void view_function(const struct view *view, const void *options);
 
-/* Applies the settings to a source that was just opened. The two below do this themselves. */
-void reading_prepare(const struct reading_settings *settings, struct source *source);
+/* Applies the settings to a source that was just opened. The two below do this themselves. Filters put another
+ * source in its place. After a failure, it has been destroyed. */
+struct error *reading_prepare(const struct reading_settings *settings, struct source **source) MUST_CHECK;
 
 /* Opens the recording and shows it on standard output. */
 struct error *reading_show(const struct reading_settings *settings, view_function *show, const void *options)

@@ -37,7 +37,7 @@ const struct command record_command = {
 	.name = "record",
 	.operands = "PROGRAM [ARGUMENT...]",
 	.summary = "Run a program and record its calls",
-	.options = (const struct option_use[]){ { &tracing_options, offsetof(struct record_settings, tracing) },
+	.options = (const struct option_use[]){ TRACING_OPTIONS(struct record_settings, tracing),
 						{ &record_options, 0 },
 						{ 0 } },
 	.settings_size = sizeof(struct record_settings),

@@ -24,6 +24,7 @@ static struct error *run(void *context, struct invocation *invocation)
 
 	(void)invocation;
 	TRY(replaying_check(&settings->replaying));
+	replaying_adapt(&settings->replaying, &settings->reading.filters.narrowing);
 	return reading_show(&settings->reading, show, &settings->replaying);
 }
 

@@ -12,6 +12,15 @@ static struct error *set_column_offset(const struct command_option *option, void
 	return NULL;
 }
 
+void replaying_adapt(struct replaying_settings *settings, struct narrowing *narrowing)
+{
+	unsigned kind = narrowing->from.kind ?: narrowing->to.kind;
+
+	narrowing->shows_backtraces = true;
+	if (kind != BOUND_NONE)
+		settings->replay.fields.of_range = 1U << (kind == BOUND_ELAPSED ? FIELD_ELAPSED : FIELD_TIME);
+}
+
 #define FIELD(member) offsetof(struct replaying_settings, replay.member)
 
 const struct option_group replaying_options = {

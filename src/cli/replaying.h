@@ -1,6 +1,7 @@
 /* What `replay` and `live` share. */
 #pragma once
 
+#include "analysis/filtered.h"
 #include "cli/options.h"
 #include "views/text/html.h"
 #include "views/text/replay.h"
@@ -14,3 +15,5 @@ extern const struct option_group replaying_options;
 
 /* Checks the settings once all are known. */
 struct error *replaying_check(struct replaying_settings *settings) MUST_CHECK;
+/* Asks the filters for backtraces, and shows the time in the terms that -r was given in. */
+void replaying_adapt(struct replaying_settings *settings, struct narrowing *narrowing);

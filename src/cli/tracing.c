@@ -1,26 +1,27 @@
 #include "cli/tracing.h"
 
+#include <inttypes.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/clock.h"
+#include "base/file.h"
 #include "base/text.h"
 #include "cli/terminal.h"
+#include "filter/quantity.h"
+#include "record/agent.h"
 #include "record/child.h"
 #include "symbols/symbol_folder.h"
-
-static struct error *add_rule(const struct command_option *option, void *selection, const char *text)
-{
-	return selection_add_rule(selection, text, PATTERN_REGEX, option->letter == 'P');
-}
 
 #define FIELD(member) offsetof(struct tracing_settings, member)
 
 const struct option_group tracing_options = {
 	"What to trace",
 	(const struct command_option[]){
-		{ "patch", 'P', "FUNC[@MODULE]", "Hook only the functions that match; may be repeated", add_rule,
-		  FIELD(selection) },
-		{ "unpatch", 'U', "FUNC[@MODULE]", "Do not hook them; the last -P or -U that matches decides", add_rule,
-		  FIELD(selection) },
+		{ "patch", 'P', "FUNC[@MODULE]", "Hook only the functions that match; may be repeated",
+		  filters_keep_option, FIELD(rules) },
+		{ "unpatch", 'U', "FUNC[@MODULE]", "Do not hook them; the last -P or -U that matches decides",
+		  filters_keep_option, FIELD(rules) },
 		{ "no-libcall", 0, NULL, "Leave out library calls", option_set, FIELD(selection.no_library_calls) },
 		{ "nest-libcall", 'l', NULL, "Record calls between libraries too", option_set,
 		  FIELD(selection.nested_library_calls) },
@@ -38,7 +39,68 @@ const struct option_group tracing_options = {
 
 void tracing_settings_deinit(struct tracing_settings *settings)
 {
+	array_deinit(&settings->rules);
 	selection_deinit(&settings->selection);
+}
+
+static struct error *refuse_kernel_patterns(const struct filter *filter)
+{
+	array_for_each(trigger, &filter->triggers)
+		if (text_equal((*trigger)->pattern.module ?: "", "kernel"))
+			return error_usage("-%c %s: " KERNEL_COMES_LATER, (*trigger)->option, (*trigger)->text);
+	return NULL;
+}
+
+/* As in uftrace, to name a Python script as the program is to ask for its functions. */
+static struct error *refuse_python(const char *program)
+{
+	if (!text_equal(strrchr(program, '.') ?: "", ".py"))
+		return NULL;
+	return error_usage("tracing Python functions comes later; to trace the interpreter's own, name it: python3 %s",
+			   program);
+}
+
+static struct error *prepare_filters(struct tracing_settings *settings, struct filter *filter)
+{
+	array_for_each(rule, &settings->rules)
+		TRY(error_within(selection_add_rule(&settings->selection, rule->text,
+						    filter_options_syntax(&settings->filters), rule->letter == 'P'),
+				 "-%c", rule->letter));
+	TRY(filter_add_options(filter, &settings->filters));
+	TRY(refuse_kernel_patterns(filter));
+	if (!settings->is_replayed)
+		filters_warn_of_actions(filter, ACTIONS_OF_REPLAY, "only `replay` shows color= and backtrace");
+	settings->selection.filter = filter;
+	settings->selection.filter_may_change = settings->running.has_agent;
+	return NULL;
+}
+
+static void append_time(struct buffer *out, const char *label, uint64_t nanoseconds)
+{
+	buffer_printf(out, "%7s time: %6" PRIu64 ".%09" PRIu64 " sec\n", label, nanoseconds / SECOND,
+		      nanoseconds % SECOND);
+}
+
+static uint64_t nanoseconds_of(struct timeval time)
+{
+	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
+}
+
+static void print_times(const struct record_result *result)
+{
+	AUTO_BUFFER(text);
+
+	append_time(&text, "elapsed", result->elapsed);
+	if (result->has_usage) {
+		append_time(&text, "system", nanoseconds_of(result->usage.ru_stime));
+		append_time(&text, "user", nanoseconds_of(result->usage.ru_utime));
+	}
+	file_write(STDERR_FILENO, text.bytes, text.size);
+}
+
+static void destroy_filter(struct filter **filter)
+{
+	filter_destroy(*filter);
 }
 
 struct error *tracing_run(struct tracing_settings *settings, struct output *output, struct invocation *invocation,
@@ -46,10 +108,13 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 {
 	CLEANUP(symbol_folder_deinit)
 	struct symbol_folder folder = { .path = settings->symbol_folder, .notices = &terminal_notices };
+	CLEANUP(destroy_filter) struct filter *filter = filter_create();
 	struct record_request request = {
 		.arguments = invocation->operands,
 		.command_line = invocation->command_line,
 		.selection = &settings->selection,
+		.filter = filter,
+		.running = settings->running,
 		.output = output,
 		.no_events = settings->no_events,
 		.no_switches = settings->no_switches,
@@ -58,7 +123,11 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		.notices = &terminal_notices,
 	};
 
+	TRY(refuse_python(invocation->operands[0]));
+	TRY(prepare_filters(settings, filter));
 	TRY(record_program(&request, result));
+	if (settings->shows_times)
+		print_times(result);
 	invocation->status = exit_status_of(result->wait_status);
 	if (result->has_started)
 		return NULL;
@@ -66,6 +135,22 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 	return error_of_kind(invocation->status == 127 ? ERROR_PROGRAM_MISSING : ERROR_FAILURE,
 			     "%s ended with status %d before tracing could start, so nothing was recorded",
 			     invocation->operands[0], invocation->status);
+}
+
+struct error *tracing_tell_agent(const struct tracing_settings *settings, const char *pid_text,
+				 const struct invocation *invocation)
+{
+	uint32_t pid;
+
+	TRY(error_within(quantity_parse_count(pid_text, 1, INT32_MAX, &pid), "-p"));
+	if (*invocation->operands)
+		return error_usage("-p changes a recording that is running, so it does not take '%s'",
+				   *invocation->operands);
+	if (settings->rules.count)
+		return error_usage("-P and -U cannot be changed in a running recording");
+	if (!settings->filters.count)
+		return error_usage("-p needs something to change: -F, -N, -H, -C, -D, -t, -Z, -L, -T or --trace");
+	return agent_send((int32_t)pid, &settings->filters, &terminal_notices);
 }
 
 static void warn_of_loss(const struct record_result *result)
@@ -88,6 +173,8 @@ void tracing_summarize(const struct record_result *result, const char *path)
 	if (WIFSIGNALED(result->wait_status))
 		notice_tell(&terminal_notices, "the program was ended by signal %d (%s)", WTERMSIG(result->wait_status),
 			    strsignal(WTERMSIG(result->wait_status)));
+	if (result->runs_on)
+		notice_tell(&terminal_notices, "a trigger has finished the recording; the program runs on");
 	warn_of_loss(result);
 
 	buffer_printf(&line, "%s call%s", count_text(result->file.calls).text, plural(result->file.calls));

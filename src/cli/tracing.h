@@ -2,21 +2,40 @@
 #pragma once
 
 #include "cli/command.h"
+#include "cli/filters.h"
 #include "record/recorder.h"
 
 struct tracing_settings {
+	filter_options rules; /* -P and -U, as they were given */
+	filter_options filters;
 	struct selection selection;
+	struct running running;
+	bool shows_times;
+	bool is_replayed; /* at once, which takes care of color= and backtrace */
 	bool no_events, no_switches;
 	bool source_lines;
 	const char *symbol_folder;
 };
 
-extern const struct option_group tracing_options;
+/* The second is in running.c. */
+extern const struct option_group tracing_options, running_options;
+
+/* For a command's list of option groups. `member` is its struct tracing_settings. */
+#define TRACING_OPTIONS(settings_type, member)                                                    \
+	{ &tracing_options, offsetof(settings_type, member) },                                    \
+		{ &filter_option_group,                                                           \
+		  offsetof(settings_type, member) + offsetof(struct tracing_settings, filters) }, \
+	{                                                                                         \
+		&running_options, offsetof(settings_type, member)                                 \
+	}
 
 void tracing_settings_deinit(struct tracing_settings *settings);
 
 /* Runs the operands, and sets the invocation's status to the program's. There is a recording unless this fails. */
 struct error *tracing_run(struct tracing_settings *settings, struct output *output, struct invocation *invocation,
 			  struct record_result *result) MUST_CHECK;
+/* Sends the filters to the agent of a recording that is running. */
+struct error *tracing_tell_agent(const struct tracing_settings *settings, const char *pid,
+				 const struct invocation *invocation) MUST_CHECK;
 /* The closing summary. `path` is NULL if the recording is not kept. */
 void tracing_summarize(const struct record_result *result, const char *path);

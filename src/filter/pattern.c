@@ -65,3 +65,21 @@ bool pattern_matches_module(const struct pattern *pattern, const char *module)
 {
 	return !pattern->module || text_starts_with(module, pattern->module);
 }
+
+bool pattern_matches_path(const struct pattern *pattern, const char *path)
+{
+	const char *name = pattern->name + (text_starts_with(pattern->name, "./") ? 2 : 0);
+	size_t length = strlen(name);
+	bool is_plain = !pattern->matches_all && !strpbrk(name, "?*+^$|()[]{}\\");
+
+	if (!is_plain && pattern->syntax == PATTERN_REGEX && pattern_matches_name(pattern, path))
+		return true;
+	for (const char *part = path; length && *part; part++) {
+		if (part != path && part[-1] != '/')
+			continue;
+		if (is_plain ? text_starts_with(part, name) && (name[length - 1] == '/' || strchr("/", part[length])) :
+			       pattern_matches_name(pattern, part))
+			return true;
+	}
+	return false;
+}

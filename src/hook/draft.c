@@ -107,11 +107,19 @@ static void choose_import_thunks(struct draft *draft, const struct study *const 
 		struct thunk *thunk = thunk_of_import(draft, import);
 		if (import->known->traits & KNOWN_INSTRUMENT_HOOK)
 			thunk->service = import->known->service;
-		if (!definer || (import->known->traits & KNOWN_PLUMBING) ||
-		    !selection_wants_import(draft->planner->selection, import->name, definer->setting.name) ||
+		if (!definer || (import->known->traits & KNOWN_PLUMBING))
+			continue;
+
+		struct selection *selection = draft->planner->selection;
+		struct candidate function = { import->name, definer->setting.name, .is_import = true };
+		if (!selection_wants_import(selection, import->name, definer->setting.name) ||
+		    !selection_needs(selection, &function) ||
 		    !(thunk->function = planner_number_import(draft->planner, import, definer)))
 			continue;
-		thunk->logs = import->known->traits & KNOWN_READS_RETURN ? LOG_UNWATCHED_CALL : LOG_CALL;
+		thunk->logs = (import->known->traits & KNOWN_READS_RETURN) ||
+					      selection_spares_return(selection, &function) ?
+				      LOG_UNWATCHED_CALL :
+				      LOG_CALL;
 		draft->study->found += draft->is_first;
 	}
 }
@@ -147,7 +155,9 @@ static struct service service_of(const struct draft *draft, const struct unit *u
 static void choose_entry_thunk(struct draft *draft, struct unit *unit)
 {
 	bool is_known_reader = (unit->known->traits & KNOWN_READS_RETURN) && is_in_c_runtime(draft->study);
+	struct candidate function = study_candidate(draft->study, unit);
 	bool reads_return = is_known_reader ||
+			    (unit->is_selected && selection_spares_return(draft->planner->selection, &function)) ||
 			    (unit->returns_read && unit_is_hookable(unit) && draft->study->is_traced);
 	struct thunk thunk = { .logs = reads_return ? LOG_UNWATCHED_CALL : LOG_NOTHING };
 

@@ -106,7 +106,9 @@ uint32_t planner_instrumented_function(struct planner *planner, struct study *st
 		return 0;
 	/* An inline function of a system library's header has the address of the library's own copy. */
 	struct module_setting setting = { study->setting.name, ROLE_OWN_LIBRARY, .program_is_instrumented = true };
-	if (unit->is_selected || selection_wants_function(planner->selection, &setting, unit->name, true))
+	struct candidate function = study_candidate(study, unit);
+	if (unit->is_selected || (selection_wants_function(planner->selection, &setting, unit->name, true) &&
+				  selection_needs(planner->selection, &function)))
 		return planner_number_unit(planner, study, unit);
 	return 0;
 }

@@ -87,6 +87,19 @@ bool selection_wants_function(struct selection *selection, const struct module_s
 	return wanted;
 }
 
+bool selection_needs(const struct selection *selection, const struct candidate *function)
+{
+	return !selection->hooks_nothing &&
+	       (!selection->filter || selection->filter_may_change || filter_needs(selection->filter, function));
+}
+
+bool selection_spares_return(const struct selection *selection, const struct candidate *function)
+{
+	return selection->spares_all_returns ||
+	       (selection->filter && (selection->filter->actions & ACTION_RECOVER) &&
+		(filter_possible_actions(selection->filter, function) & ACTION_RECOVER));
+}
+
 bool selection_wants_imports(const struct selection *selection, const struct module_setting *module)
 {
 	if (selection->no_library_calls)

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "base/array.h"
-#include "filter/pattern.h"
+#include "filter/filter.h"
 
 /* A -P or a -U. The last one that matches a function decides. */
 struct hook_rule {
@@ -16,6 +16,10 @@ struct selection {
 	bool no_library_calls;
 	bool nested_library_calls; /* those between libraries too */
 	bool only_library_calls;
+	bool hooks_nothing;
+	bool spares_all_returns; /* no return address is touched */
+	const struct filter *filter; /* or NULL */
+	bool filter_may_change; /* so any function may be needed later */
 };
 
 enum module_role { ROLE_EXECUTABLE, ROLE_OWN_LIBRARY, ROLE_SYSTEM_LIBRARY };
@@ -37,6 +41,11 @@ enum module_role module_role_of_library(const char *path);
 bool selection_reaches(const struct selection *selection, const struct module_setting *module);
 bool selection_wants_function(struct selection *selection, const struct module_setting *module, const char *symbol,
 			      bool is_instrumented);
+
+/* Of a function or a library call that is wanted: whether the filters can make any use of it. */
+bool selection_needs(const struct selection *selection, const struct candidate *function);
+/* Whether the user wants its return address left alone. */
+bool selection_spares_return(const struct selection *selection, const struct candidate *function);
 
 bool selection_wants_imports(const struct selection *selection, const struct module_setting *module);
 bool selection_wants_import(struct selection *selection, const char *symbol, const char *defining_module);

@@ -98,10 +98,15 @@ static void select_functions(struct study *study, struct selection *selection)
 		study->setting.program_is_instrumented = is_instrumented;
 	if (!selection_reaches(selection, &study->setting))
 		return;
-	array_for_each(unit, &study->map.units)
+	array_for_each(unit, &study->map.units) {
+		struct candidate function = study_candidate(study, unit);
+
 		unit->is_selected = unit_is_hookable(unit) &&
 				    selection_wants_function(selection, &study->setting, unit->name,
-							     unit->calls_profiling_hook || unit->calls_instrument_hook);
+							     unit->calls_profiling_hook ||
+								     unit->calls_instrument_hook) &&
+				    selection_needs(selection, &function);
+	}
 }
 
 struct study *study_create(struct elf_file *file, uint32_t module, struct module_setting setting,

@@ -33,6 +33,12 @@ void study_destroy(struct study *study);
 
 const struct symbol *study_find_export(const struct study *study, const char *name);
 /* Makes the map, or the survey, if it is not there. */
+/* The unit, as filters see it. */
+static inline struct candidate study_candidate(const struct study *study, const struct unit *unit)
+{
+	return (struct candidate){ unit->name, study->setting.name, unit->size, .is_import = false };
+}
+
 struct code_map *study_map(struct study *study);
 struct survey *study_survey(struct study *study);
 void study_drop_survey(struct study *study);

@@ -18,6 +18,7 @@ enum event_kind {
 		       */
 	EVENT_TASK, /* an enum task_change. The payload is text: the new name for TASK_NAMED, else empty */
 	EVENT_MARKER, /* 0. The payload is a name and values (model/values.h), as that of an enter or exit is values */
+	EVENT_CALLER, /* its level in the backtrace of the call that follows. Only `replay` asks for these */
 	EVENT_KINDS
 };
 

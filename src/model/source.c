@@ -62,6 +62,14 @@ void source_span(const struct source *source, uint64_t *begin, uint64_t *end)
 	}
 }
 
+uint64_t source_beginning(const struct source *source)
+{
+	uint64_t begin, end;
+
+	source_span(source, &begin, &end);
+	return source->beginning ?: begin;
+}
+
 const struct segment *source_next_segment(const struct source *source, const struct segment *segment)
 {
 	return segment != array_last(&source->segments) && segment[1].stream == segment->stream ? segment + 1 : NULL;

@@ -95,6 +95,8 @@ struct source_operations {
 	bool (*add_up)(struct reader *reader, struct sums_sink *sink);
 	/* Optional: reads all of the file, to correct the summary for damage that only its events would show. */
 	void (*verify)(struct source *source);
+	/* Optional: the terminal's escape sequence that a trigger gives the function's name, or NULL. */
+	const char *(*colour_of)(struct source *source, uint32_t function);
 	/* Frees the format's own state, and the source itself. */
 	void (*destroy)(struct source *source);
 };
@@ -107,6 +109,7 @@ struct source {
 	struct summary summary;
 	ARRAY(struct segment) segments; /* by stream, then by time */
 	struct notices *notices;
+	uint64_t beginning; /* where filters have taken the first segments away; else 0. See source_beginning() */
 	/* Code is named as it is read, so these are set between opening the source and making its first reader. */
 	struct source_options options;
 	bool wants_lines;
@@ -126,6 +129,8 @@ const char *source_fact(const struct source *source, const char *label);
 
 /* The times between which all events lie; both 0 if there are none. */
 void source_span(const struct source *source, uint64_t *begin, uint64_t *end);
+/* The time from which elapsed times count. */
+uint64_t source_beginning(const struct source *source);
 /* The segment of the same stream that follows `segment`, or NULL. */
 const struct segment *source_next_segment(const struct source *source, const struct segment *segment);
 /* The first segment, of the stream that `first` begins, that reaches `time`; or NULL. */

@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -19,6 +22,11 @@ static struct sigaction earlier_actions[COUNT_OF(handled)];
 static _Atomic uint32_t *_Atomic doorbell;
 static atomic_int signal_to_forward;
 static atomic_bool stop_requested;
+/* The process that waits to become the program, after child_lend_process(). */
+static struct {
+	pid_t pid;
+	int pidfd, channel;
+} lent;
 
 static void on_signal(int signal, siginfo_t *info, void *context)
 {
@@ -87,8 +95,80 @@ static void raise_descriptor_limit(void)
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
 }
 
+static struct error *refuse_to_run(const char *path, int cause)
+{
+	return error_of_kind(cause == ENOENT ? ERROR_PROGRAM_MISSING : ERROR_PROGRAM_NOT_RUNNABLE, "cannot run %s: %s",
+			     path, strerror(cause));
+}
+
+/* The variables come as one packet. With none, the recorder has failed, and says why. */
+_Noreturn static void await_environment(const struct child_request *request, int channel)
+{
+	enum { PACKET_LIMIT = 1 << 18, OWN_FAILURE = 125 };
+	char *packet = memory_allocate(PACKET_LIMIT + 1, 1);
+	ssize_t size = recv(channel, packet, PACKET_LIMIT, 0);
+	ARRAY(char *) added = { 0 };
+	sigset_t mask;
+
+	if (size <= 0)
+		_exit(OWN_FAILURE);
+	for (char *variable = packet; variable < packet + size; variable += strlen(variable) + 1)
+		array_push(&added, variable);
+	array_push(&added, NULL);
+	sigprocmask(SIG_SETMASK, NULL, &mask);
+	take_signals();
+	become_program(request, build_environment(added.items), &mask, channel);
+}
+
+struct error *child_lend_process(const struct child_request *request)
+{
+	int channel[2];
+
+	lent.pidfd = (int)syscall(SYS_pidfd_open, getpid(), 0);
+	if (lent.pidfd < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, channel))
+		return error_new("cannot keep the process ID: %m");
+
+	pid_t own = getpid(), between = fork();
+	if (between < 0)
+		return error_new("cannot start the recorder: %m");
+	close(channel[between ? 1 : 0]);
+	if (between) {
+		waitpid(between, NULL, 0);
+		await_environment(request, channel[0]);
+	}
+	/* Forking twice keeps us out of the way of the program's wait(). */
+	pid_t recorder = fork();
+	if (recorder > 0)
+		_exit(0);
+	lent.pid = own;
+	lent.channel = channel[1];
+	return recorder ? error_new("cannot start the recorder: %m") : NULL;
+}
+
+static struct error *adopt(struct child *child, const struct child_request *request)
+{
+	AUTO_CLOSE int channel = lent.channel;
+	AUTO_BUFFER(packet);
+	int cause = 0;
+
+	for (char *const *variable = request->added_environment; *variable; variable++)
+		buffer_string(&packet, *variable);
+	if (send(channel, packet.bytes, packet.size, MSG_NOSIGNAL) < 0)
+		return error_new("cannot start %s: %m", request->path);
+	if (read(channel, &cause, sizeof(cause)) > 0)
+		return refuse_to_run(request->path, cause);
+	*child = (struct child){ lent.pid, .is_adopted = true, .pidfd = lent.pidfd };
+	take_signals();
+	doorbell = request->doorbell;
+	raise_descriptor_limit();
+	return NULL;
+}
+
 struct error *child_start(struct child *child, const struct child_request *request)
 {
+	if (lent.pid)
+		return adopt(child, request);
+
 	AUTO_FREE char **environment = build_environment(request->added_environment);
 	sigset_t all, mask;
 	int report[2], cause = 0;
@@ -115,17 +195,16 @@ struct error *child_start(struct child *child, const struct child_request *reque
 		return NULL;
 	}
 	child_finish();
-	return error_of_kind(child->pid < 0  ? ERROR_FAILURE :
-			     cause == ENOENT ? ERROR_PROGRAM_MISSING :
-					       ERROR_PROGRAM_NOT_RUNNABLE,
-			     "cannot run %s: %s", request->path, strerror(cause));
+	return child->pid < 0 ? error_new("cannot run %s: %s", request->path, strerror(cause)) :
+				refuse_to_run(request->path, cause);
 }
 
 bool child_poll(struct child *child)
 {
 	if (child->has_ended)
 		return false;
-	if (wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == child->pid)
+	if (child->is_adopted ? poll(&(struct pollfd){ .fd = child->pidfd, .events = POLLIN }, 1, 0) > 0 :
+				wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == child->pid)
 		return child->has_ended = true;
 	if (signal_to_forward && !child->forward_at)
 		child->forward_at = clock_now() + FORWARDING_DELAY;

@@ -19,6 +19,8 @@ struct child_request {
 struct child {
 	pid_t pid;
 	bool has_ended;
+	bool is_adopted; /* it runs in the process that we came from, so its status and usage are not ours to know */
+	int pidfd; /* if it is */
 	int wait_status;
 	struct rusage usage;
 	uint64_t forward_at; /* when a signal that we got is passed on, or 0 */
@@ -26,6 +28,11 @@ struct child {
 
 /* The child starts with the signal actions, the mask and the limits that we were started with. */
 struct error *child_start(struct child *child, const struct child_request *request) MUST_CHECK;
+/*
+ * Gives this process up to the program, so that it has our ID. The call returns in a new process, which is no child of
+ * this one, and whose child_start() then supplies the added environment. It must have no other thread.
+ */
+struct error *child_lend_process(const struct child_request *request) MUST_CHECK;
 /* Passes on a signal that was meant for the child, and reaps it. Returns true once: when it has ended. */
 bool child_poll(struct child *child);
 /* Whether the user has asked us to stop, and the child is not there to decide. */

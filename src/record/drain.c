@@ -101,6 +101,11 @@ static void read_sandboxed(struct thread *thread, const struct note *note)
 	notice_warn(recorder->request->notices, "process %d runs on untraced: %s", thread->process->pid, cause);
 }
 
+static void read_signal(struct thread *thread, const struct note *note)
+{
+	filtering_note_signal(thread, PAYLOAD(note, wire_pair)->first);
+}
+
 static const struct note_type {
 	void (*read)(struct thread *thread, const struct note *note);
 	size_t least_size;
@@ -116,6 +121,7 @@ static const struct note_type {
 	[NOTE_INSTRUMENTED_ENTER] = { read_instrumented_enter, sizeof(struct wire_instrumented) },
 	[NOTE_INSTRUMENTED_EXIT] = { read_instrumented_exit, sizeof(struct wire_instrumented) },
 	[NOTE_SANDBOXED] = { read_sandboxed, 0 },
+	[NOTE_SIGNAL] = { read_signal, sizeof(struct wire_pair) },
 	[NOTE_CRASH] = { read_crash, sizeof(struct wire_crash) },
 };
 

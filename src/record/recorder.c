@@ -1,5 +1,8 @@
 /* The recorder's life: set up, start the program, read logs in rounds, finish the file. */
+#include <sched.h>
+#include <sys/personality.h>
 #include <sys/wait.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -20,11 +23,23 @@ enum { BLOCKS_PER_TURN = 64 };
 /* What a recorder that is killed can lose. */
 #define FLUSH_PERIOD (50 * MILLISECOND)
 #define PATIENCE_BEFORE_NOTICE (500 * MILLISECOND)
+/* A program that ends this soon after a `finish` still gives us its status. */
+#define PATIENCE_AFTER_FINISH (500 * MILLISECOND)
+#define QUERY_PERSONALITY 0xffffffff
+
+static const struct {
+	clockid_t id;
+	const char *name;
+} clocks[] = {
+	[RECORD_MONOTONIC] = { CLOCK_MONOTONIC, "monotonic" },
+	[RECORD_MONOTONIC_RAW] = { CLOCK_MONOTONIC_RAW, "raw monotonic" },
+	[RECORD_BOOT_TIME] = { CLOCK_BOOTTIME, "boot time" },
+};
 
 struct run {
 	struct recorder *recorder;
 	struct child child;
-	uint64_t started, child_ended, next_sweep, next_flush;
+	uint64_t started, child_ended, finished, next_sweep, next_flush;
 	bool has_told_of_waiting, has_told_of_failure;
 };
 
@@ -45,6 +60,7 @@ static size_t read_all(struct recorder *recorder, size_t block_limit)
 
 		most = MAX(most, count);
 	}
+	filtering_catch_up(recorder);
 	session_end_round(&recorder->session);
 	return most;
 }
@@ -89,15 +105,22 @@ static void note_child_end(struct run *run)
 	uint64_t time = clock_read(recorder->clock.clock);
 
 	run->child_ended = clock_now();
-	read_all(recorder, BLOCKS_PER_TURN + WIRE_BACKLOG_BLOCKS);
+	read_all(recorder, BLOCKS_PER_TURN + recorder->session.block_count / 2);
 	if (WIFSIGNALED(run->child.wait_status))
 		crash_deduce(recorder, run->child.pid, WTERMSIG(run->child.wait_status));
 	tracees_note_end(recorder, run->child.pid, time);
-	facts_of_ending((struct fact_sink){ put_fact, recorder->writer }, &run->child, run->child_ended - run->started);
+	if (!run->child.is_adopted)
+		facts_of_ending((struct fact_sink){ put_fact, recorder->writer }, &run->child,
+				run->child_ended - run->started);
 }
 
 static bool is_over(struct run *run)
 {
+	if (run->recorder->filtering.state == ACTION_FINISH) {
+		run->finished = run->finished ?: clock_now();
+		if (clock_now() - run->finished > PATIENCE_AFTER_FINISH)
+			return true;
+	}
 	if (!run->child.has_ended)
 		return false;
 	if (child_is_stop_requested(&run->child) || !session_is_in_use(&run->recorder->session))
@@ -117,6 +140,7 @@ static void do_chores(struct run *run)
 	uint64_t now = clock_now();
 
 	commit_output(recorder);
+	agent_serve(recorder);
 	if (child_poll(&run->child))
 		note_child_end(run);
 	if (now >= run->next_sweep) {
@@ -188,17 +212,37 @@ static void warn_of_untraced_programs(const struct recorder *recorder)
 			count, plural(count));
 }
 
+/* Once the program has started, so that it does not inherit this. */
+static void raise_priority(const struct record_request *request)
+{
+	if (request->running.priority && sched_setscheduler(0, SCHED_FIFO | SCHED_RESET_ON_FORK,
+							    &(struct sched_param){ (int)request->running.priority }))
+		notice_warn(request->notices,
+			    "--rt-prio needs CAP_SYS_NICE or `ulimit -r`: %m; recording at the usual priority");
+}
+
+static void put_clock_fact(const struct recorder *recorder)
+{
+	AUTO_FREE char *text = string_format("%s%s", clocks[recorder->request->running.clock].name,
+					     recorder->clock.uses_counter ? ", from the processor's counter" : "");
+
+	writer_put_fact(recorder->writer, &(struct fact){ FACT_RECORDING, "clock", text });
+}
+
 static struct error *run_program(struct recorder *recorder, const char *path)
 {
 	struct run run = { .recorder = recorder };
 
+	recorder->session.shared->backlog_blocks =
+		(uint32_t)MAX(WIRE_BACKLOG_BLOCKS, MIN(recorder->request->running.backlog / WIRE_BLOCK_SIZE,
+						       recorder->session.block_count / 2));
+	filtering_init(recorder);
+	agent_listen(recorder, getpid());
 	TRY(start(&run, path));
+	raise_priority(recorder->request);
 	recorder->writer = writer_create(recorder->request->output->fd, recorder->catalog);
 	facts_of_system((struct fact_sink){ put_fact, recorder->writer }, recorder->request->command_line);
-	writer_put_fact(recorder->writer,
-			&(struct fact){ FACT_RECORDING, "clock",
-					recorder->clock.uses_counter ? "monotonic, from the processor's counter" :
-								       "monotonic" });
+	put_clock_fact(recorder);
 	follow(&run);
 
 	tracees_end_all(recorder);
@@ -209,7 +253,13 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	child_finish();
 	warn_of_idle_rules(recorder);
 	warn_of_untraced_programs(recorder);
+	if (recorder->result->has_started)
+		filter_warn_of_idle_triggers(recorder->request->filter, recorder->request->notices);
 	recorder->result->wait_status = run.child.wait_status;
+	recorder->result->runs_on = !run.child.has_ended;
+	recorder->result->elapsed = (run.child_ended ?: clock_now()) - run.started;
+	recorder->result->has_usage = run.child.has_ended && !run.child.is_adopted;
+	recorder->result->usage = run.child.usage;
 	recorder->result->file = *writer_totals(recorder->writer);
 	return NULL;
 }
@@ -223,6 +273,12 @@ struct error *record_program(const struct record_request *request, struct record
 	TRY(program_find(request->arguments[0], &path));
 	TRY(program_check_traceable(path));
 	TRY(program_find_runtime(&runtime_path));
+	if (request->running.fixes_addresses &&
+	    personality((unsigned long)personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0)
+		return error_new("--no-randomize-addr: the system refuses it: %m");
+	if (request->running.keeps_pid)
+		TRY(child_lend_process(&(struct child_request){
+			path, request->arguments, .output_to_error = request->output->is_standard_output }));
 
 	recorder->request = request;
 	recorder->result = result;
@@ -235,12 +291,15 @@ struct error *record_program(const struct record_request *request, struct record
 	recorder->planner.symbol_folder = request->symbol_folder;
 	recorder->nesting.planner = &recorder->planner;
 	recorder->nesting.catch_up = drain_siblings;
-	clock_map_init(&recorder->clock, CLOCK_MONOTONIC, counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
+	clock_map_init(&recorder->clock, clocks[request->running.clock].id,
+		       counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
 
 	struct error *error = session_init(&recorder->session, runtime_path, &recorder->clock) ?:
 				      run_program(recorder, path);
 
 	session_deinit(&recorder->session);
+	agent_deinit(&recorder->agent);
+	filtering_deinit(&recorder->filtering);
 	scheduling_deinit(&recorder->scheduling);
 	writer_destroy(recorder->writer);
 	clock_map_deinit(&recorder->clock);

@@ -1,14 +1,30 @@
 /* Runs a program under the runtime, and writes its calls to a native file. */
 #pragma once
 
+#include <signal.h>
+#include <sys/resource.h>
+
 #include "formats/native/writer.h"
 #include "hook/selection.h"
 #include "record/output.h"
+
+/* How the program and the recorder run. Zeroed, these are the defaults. */
+struct running {
+	enum action signal_actions[NSIG]; /* of --signal, or 0 */
+	enum { RECORD_MONOTONIC, RECORD_MONOTONIC_RAW, RECORD_BOOT_TIME } clock;
+	uint64_t backlog; /* bytes that threads may be ahead of the recorder, if that is more than the default */
+	uint32_t priority; /* real-time, for the recorder; or 0 */
+	bool has_agent;
+	bool keeps_pid; /* the program takes this process, and record_program() returns in another */
+	bool fixes_addresses;
+};
 
 struct record_request {
 	char *const *arguments; /* the program and its own */
 	const char *command_line; /* ours, for `info` */
 	struct selection *selection;
+	struct filter *filter;
+	struct running running;
 	struct output *output;
 	bool no_events, no_switches;
 	struct symbol_folder *symbol_folder; /* or NULL */
@@ -18,6 +34,10 @@ struct record_request {
 
 struct record_result {
 	int wait_status; /* of the first process */
+	bool runs_on; /* a `finish` ended the recording first, so there is no status */
+	uint64_t elapsed;
+	bool has_usage;
+	struct rusage usage;
 	bool has_started; /* the program got as far as loading the runtime; otherwise there is no recording */
 	struct writer_totals file;
 	uint64_t threads, processes;

@@ -91,6 +91,7 @@ struct error *session_init(struct session *session, const char *runtime_path, co
 	shared->version = WIRE_VERSION;
 	shared->block_count = session->block_count;
 	shared->thread_limit = session->block_count - session->block_count / 8;
+	shared->backlog_blocks = WIRE_BACKLOG_BLOCKS;
 	shared->blocks_touched = 1;
 	shared->use_counter = clock->uses_counter;
 	shared->clock = clock->clock;

@@ -63,6 +63,7 @@ static struct process *add_process(struct recorder *recorder, const struct wire_
 	if (!process->in_other_namespace) {
 		tracees_note_end(recorder, hello->pid, time);
 		process->pidfd = (int)syscall(SYS_pidfd_open, hello->pid, 0);
+		agent_listen(recorder, hello->pid);
 	}
 	if (forked)
 		copy_from_parent(process, forked);
@@ -139,7 +140,7 @@ static void admit(struct recorder *recorder, uint32_t block)
 	};
 	thread->nesting = (struct nesting){ &recorder->nesting,
 					    &process->coroutines,
-					    encoder_sink(thread->encoder),
+					    filtering_admit(thread, encoder_sink(thread->encoder)),
 					    task,
 					    .own_stack = { hello.stack_low, hello.stack_high },
 					    .time = time };
@@ -201,9 +202,11 @@ static void end_thread(struct thread *thread)
 		thread->nesting.time = MAX(thread->nesting.time, thread->seen_alive);
 	catalog_task(recorder->catalog, task)->end = MAX(thread->nesting.time, thread->seen_alive);
 	nesting_deinit(&thread->nesting);
+	filtering_release(thread);
 	encoder_destroy(thread->encoder);
 	writer_put_task(recorder->writer, task);
-	thread->process->thread_count--;
+	if (!--thread->process->thread_count && find_process_by_id(recorder, thread->process->pid) == thread->process)
+		agent_forget(&recorder->agent, thread->process->pid);
 	array_deinit(&thread->listing);
 	buffer_deinit(&thread->maps);
 }
@@ -267,6 +270,7 @@ static void read_out_ended(struct recorder *recorder)
 			thread->is_read_out = true;
 		}
 	}
+	filtering_catch_up(recorder);
 }
 
 void tracees_sweep(struct recorder *recorder, int32_t child)

@@ -2,6 +2,8 @@
 #pragma once
 
 #include "formats/native/encoder.h"
+#include "record/agent.h"
+#include "record/filtering.h"
 #include "record/nesting.h"
 #include "record/recorder.h"
 #include "record/scheduling.h"
@@ -41,6 +43,7 @@ struct thread {
 	uint32_t block, offset; /* where its next slot is */
 	struct clock_piece piece;
 	struct nesting nesting;
+	struct lane *lane; /* NULL if there is no filter */
 	struct encoder *encoder;
 	struct timeline *timeline; /* NULL if the kernel has nothing to say of it */
 
@@ -69,6 +72,8 @@ struct recorder {
 	struct clock_map clock;
 	struct nesting_context nesting;
 	struct scheduling scheduling;
+	struct filtering filtering;
+	struct agent agent;
 
 	ARRAY(struct process *) processes;
 	ARRAY(struct thread *) threads;

@@ -53,6 +53,7 @@ enum wire_note {
 	NOTE_INSTRUMENTED_EXIT, /* struct wire_instrumented */
 	NOTE_CRASH, /* struct wire_crash */
 	NOTE_SANDBOXED, /* the process is about to forbid what the runtime needs, and logs no more */
+	NOTE_SIGNAL, /* struct wire_pair: one of the session's `trigger_signals` has come */
 	WIRE_NOTES
 };
 

@@ -27,6 +27,8 @@ struct wire_session {
 	uint64_t cookie; /* tells this session from a later segment with the same ID */
 	uint32_t version;
 	uint32_t block_count, thread_limit;
+	uint32_t backlog_blocks; /* WIRE_BACKLOG_BLOCKS, unless the user wants more */
+	uint64_t trigger_signals; /* bit N - 1 for each signal N that --signal names */
 
 	/* Slots carry the processor's counter, or else this clock, read through the vDSO if it has an offset here. */
 	uint32_t use_counter;

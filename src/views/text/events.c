@@ -68,6 +68,10 @@ void event_append_text(struct buffer *out, const struct view *view, const struct
 	case EVENT_MARKER:
 		values_append_text(out, event);
 		break;
+	case EVENT_CALLER:
+		buffer_printf(out, "[%2" PRIu64 "] %s", event->value,
+			      label_of(view->labels, event->function)->printable);
+		break;
 	default:
 		break;
 	}

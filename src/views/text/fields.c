@@ -43,7 +43,10 @@ static bool append_span(const struct line *line, uint64_t nanoseconds)
 /* Each of these returns false to leave its column blank. */
 static bool write_duration(const struct line *line, size_t width)
 {
-	(void)width;
+	if (line->event->kind == EVENT_CALLER) {
+		append_name(line->out, "backtrace", width);
+		return true;
+	}
 	return line->timed && append_span(line, line->timed->value);
 }
 
@@ -146,13 +149,13 @@ void fields_init(struct fields *fields, const struct view *view, const struct fi
 	uint32_t wanted, leading = choice->text ? 0 : choice->of_range;
 
 	error_destroy(fields_choose(choice, &wanted));
-	*fields = (struct fields){ .view = view, .are_default = wanted == DEFAULT_FIELDS, .first_time = UINT64_MAX };
+	*fields = (struct fields){ .view = view,
+				   .are_default = wanted == DEFAULT_FIELDS,
+				   .first_time = source_beginning(view->source) };
 	field_set_for_each(field, leading)
 		fields->order[fields->count++] = (uint8_t)field;
 	field_set_for_each(field, wanted & ~leading)
 		fields->order[fields->count++] = (uint8_t)field;
-	array_for_each(segment, &view->source->segments)
-		fields->first_time = MIN(fields->first_time, segment->begin);
 }
 
 void fields_deinit(struct fields *fields)

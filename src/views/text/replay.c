@@ -96,6 +96,18 @@ static void append_function(const struct replay *replay, struct buffer *out, con
 		append_module(replay, out, call->function);
 }
 
+static void append_coloured_function(const struct replay *replay, struct buffer *out, const struct event *call)
+{
+	struct source *source = replay->view->source;
+	const char *colour = replay->has_colour && source->operations->colour_of ?
+				     source->operations->colour_of(source, call->function) :
+				     NULL;
+
+	buffer_text(out, colour ?: "");
+	append_function(replay, out, call);
+	buffer_text(out, colour ? COLOUR_RESET : "");
+}
+
 static void append_source(const struct replay *replay, struct buffer *out, const char *path, uint32_t line)
 {
 	begin_comment(replay, out, COLOUR_GREY, " /* ");
@@ -147,7 +159,7 @@ static void write_enter(struct replay *replay, struct buffer *out, const struct 
 	const struct replay_options *options = replay->options;
 
 	begin_line(replay, out, enter, exit);
-	append_function(replay, out, enter);
+	append_coloured_function(replay, out, enter);
 	if (has_values(enter) || !has_parentheses(replay->view->labels, enter->function)) {
 		buffer_u8(out, '(');
 		values_append_text(out, enter);
@@ -186,7 +198,11 @@ static void write_event(struct replay *replay, struct buffer *out, const struct 
 	const struct sample_frame *top = sample_top(event);
 
 	begin_line(replay, out, event, is_timed ? event : back);
-	begin_comment(replay, out, event->kind == EVENT_GAP ? COLOUR_RED : COLOUR_GREEN, "/* ");
+	begin_comment(replay, out,
+		      event->kind == EVENT_GAP	  ? COLOUR_RED :
+		      event->kind == EVENT_CALLER ? COLOUR_GREY :
+						    COLOUR_GREEN,
+		      "/* ");
 	if (back)
 		buffer_text(out, switch_span_name(event));
 	else
@@ -409,7 +425,7 @@ static void print_nested(const struct view *view, const struct replay_options *o
 	bool is_ordered = !replay.fields.are_default || options->has_columns || options->marks_task_change ||
 			  options->shows_sources;
 	bool is_default = !is_ordered && !options->no_comment && !options->no_merge && !options->shows_libraries &&
-			  view->labels->demangling != DEMANGLE_FULL;
+			  view->labels->demangling != DEMANGLE_FULL && !view->source->operations->colour_of;
 	struct listing listing = {
 		.sift = sift,
 		.format = is_default ? format_default : format_any,

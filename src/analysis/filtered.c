@@ -1,0 +1,403 @@
+#include "analysis/filtered.h"
+
+#include <inttypes.h>
+
+#include "analysis/track.h"
+#include "base/map.h"
+#include "base/parallel.h"
+#include "filter/engine.h"
+#include "filter/event_queue.h"
+
+/* A trace_on, trace_off or finish. They are ordered by time, then by segment, then as they fired. */
+struct switch_point {
+	uint64_t time;
+	size_t segment, serial;
+	enum action action;
+};
+
+typedef ARRAY(struct switch_point) switch_points;
+
+struct filtered {
+	struct source source; /* it shares the inner one's catalog and summary; a locator is an inner segment's index */
+	struct source_operations operations;
+	struct source *inner;
+	struct filter *filter;
+	const struct narrowing *narrowing;
+	uint64_t from, to;
+	bool joins_segments;
+	bool is_surveying; /* for the switches, which are then collected and not applied */
+	switch_points switches;
+	pthread_mutex_t lock;
+};
+
+struct filtered_reader {
+	struct reader reader;
+	struct filtered *filtered;
+	struct reader *inner; /* unless segments are joined */
+	struct track *track; /* if they are */
+	struct engine *engine;
+	struct event_sink sink;
+	struct switch_listener listener;
+	struct event_queue ready;
+	size_t next; /* among those that are ready */
+
+	size_t segment, next_switch;
+	bool has_begun, has_ended;
+	switch_points found;
+};
+
+static void keep(struct event_sink *sink, const struct event *events, size_t count)
+{
+	struct filtered_reader *reader = CONTAINER_OF(sink, struct filtered_reader, sink);
+
+	if (!reader->filtered->is_surveying)
+		event_queue_add_all(&reader->ready, events, count);
+}
+
+static void hear(struct switch_listener *listener, uint64_t time, enum action action)
+{
+	struct filtered_reader *reader = CONTAINER_OF(listener, struct filtered_reader, listener);
+	struct switch_point point = { time, reader->segment, reader->found.count, action };
+
+	if (reader->filtered->is_surveying)
+		array_push(&reader->found, point);
+}
+
+static struct reader *create_reader(struct source *source)
+{
+	struct filtered *filtered = CONTAINER_OF(source, struct filtered, source);
+	struct filtered_reader *reader = NEW(struct filtered_reader);
+
+	/* A view says this after the source is made, and before its first reader is. */
+	pthread_mutex_lock(&filtered->lock);
+	if (filtered->inner->wants_lines != source->wants_lines)
+		filtered->inner->wants_lines = source->wants_lines;
+	pthread_mutex_unlock(&filtered->lock);
+
+	*reader = (struct filtered_reader){ { source }, filtered, .sink = { keep }, .listener = { hear } };
+	reader->engine = engine_create(&(struct engine_setting){ filtered->filter, &reader->sink, &reader->listener,
+								 filtered->narrowing->shows_backtraces });
+	return &reader->reader;
+}
+
+static void close_track(struct filtered_reader *reader)
+{
+	if (reader->track)
+		track_deinit(reader->track);
+	free(reader->track);
+	reader->track = NULL;
+}
+
+static void destroy_reader(struct reader *base)
+{
+	struct filtered_reader *reader = CONTAINER_OF(base, struct filtered_reader, reader);
+
+	close_track(reader);
+	reader_destroy(reader->inner);
+	engine_destroy(reader->engine);
+	event_queue_deinit(&reader->ready);
+	array_deinit(&reader->found);
+	free(reader);
+}
+
+/* Switches from before the segment are skipped but for the last, which gives the state that it starts in. */
+static void seek_switches(struct filtered_reader *reader, uint64_t begin)
+{
+	const struct filtered *filtered = reader->filtered;
+
+	reader->next_switch = begin ? array_rank_by(&filtered->switches, time, begin - 1) : 0;
+	if (reader->next_switch)
+		engine_switch(reader->engine, 0, filtered->switches.items[reader->next_switch - 1].action);
+	else if (filtered->filter->starts_off)
+		engine_switch(reader->engine, 0, ACTION_TRACE_OFF);
+}
+
+static void start(struct reader *base, const struct segment *segment)
+{
+	struct filtered_reader *reader = CONTAINER_OF(base, struct filtered_reader, reader);
+	struct filtered *filtered = reader->filtered;
+	const struct segment *inner = &filtered->inner->segments.items[segment->locator];
+
+	close_track(reader);
+	if (filtered->joins_segments) {
+		reader->track = NEW(struct track);
+		track_init(reader->track, filtered->inner, inner);
+	} else {
+		reader->inner = reader->inner ?: reader_create(filtered->inner);
+		reader_start(reader->inner, inner);
+	}
+	event_queue_clear(&reader->ready);
+	reader->next = 0;
+	reader->segment = segment->locator;
+	reader->has_ended = false;
+	reader->has_begun = inner->begin >= filtered->from;
+	engine_reset(reader->engine);
+	if (!reader->has_begun)
+		engine_wait(reader->engine);
+	seek_switches(reader, inner->begin);
+}
+
+/* The segment's own switches are left to its engine, which knows between which two events they come. */
+static const struct switch_point *next_switch(struct filtered_reader *reader)
+{
+	const switch_points *switches = &reader->filtered->switches;
+
+	while (reader->next_switch < switches->count && switches->items[reader->next_switch].segment == reader->segment)
+		reader->next_switch++;
+	return reader->next_switch < switches->count ? &switches->items[reader->next_switch] : NULL;
+}
+
+/* Does what is due before an event at `time`, and returns the time from which more is. */
+static uint64_t catch_up(struct filtered_reader *reader, uint64_t time)
+{
+	const struct filtered *filtered = reader->filtered;
+
+	for (;;) {
+		const struct switch_point *point = next_switch(reader);
+		uint64_t switch_due = point ? point->time + (point->segment > reader->segment) : UINT64_MAX;
+		uint64_t bound_due = reader->has_begun ? filtered->to + 1 : filtered->from;
+
+		if (MIN(switch_due, bound_due) > time || engine_has_finished(reader->engine))
+			return MIN(switch_due, bound_due);
+		if (point && switch_due < bound_due) {
+			engine_switch(reader->engine, point->time, point->action);
+			reader->next_switch++;
+		} else if (reader->has_begun) {
+			engine_switch(reader->engine, filtered->to, ACTION_FINISH);
+		} else {
+			engine_begin(reader->engine, filtered->from);
+			reader->has_begun = true;
+		}
+	}
+}
+
+static bool is_chosen(const struct filtered *filtered, uint32_t task)
+{
+	array_for_each(tid, &filtered->narrowing->tids)
+		if (*tid == catalog_task(filtered->source.catalog, task)->tid)
+			return true;
+	return false;
+}
+
+/* A gap that belongs to no task may concern any. */
+static bool is_left_out(const struct filtered *filtered, const struct event *event)
+{
+	return UNLIKELY(filtered->narrowing->tids.count) && (event->task || event->kind != EVENT_GAP) &&
+	       !is_chosen(filtered, event->task);
+}
+
+static void feed(struct filtered_reader *reader, const struct event *next, const struct event *end)
+{
+	struct event_sink *sink = engine_sink(reader->engine);
+
+	while (next < end && !engine_has_finished(reader->engine)) {
+		uint64_t due = catch_up(reader, next->time);
+		const struct event *first = next;
+
+		while (next < end && next->time < due && !is_left_out(reader->filtered, next))
+			next++;
+		sink->take(sink, first, (size_t)(next - first));
+		next += next == first;
+	}
+}
+
+static void refill(struct filtered_reader *reader)
+{
+	struct event events[EVENT_BATCH];
+	size_t count = 0;
+
+	if (!reader->track)
+		count = reader_read(reader->inner, events, EVENT_BATCH);
+	if (count)
+		feed(reader, events, events + count);
+	else if (reader->track && track_advance(reader->track))
+		feed(reader, reader->track->next, reader->track->end);
+	else
+		reader->has_ended = true;
+	reader->has_ended |= engine_has_finished(reader->engine);
+}
+
+static size_t read_events(struct reader *base, struct event *events, size_t capacity)
+{
+	struct filtered_reader *reader = CONTAINER_OF(base, struct filtered_reader, reader);
+	struct event_queue *ready = &reader->ready;
+
+	if (reader->next == ready->events.count) {
+		event_queue_clear(ready);
+		reader->next = 0;
+		while (!ready->events.count && !reader->has_ended)
+			refill(reader);
+		event_queue_seal(ready);
+	}
+
+	size_t count = MIN(capacity, ready->events.count - reader->next);
+	if (count)
+		memcpy(events, ready->events.items + reader->next, count * sizeof(*events));
+	reader->next += count;
+	return count;
+}
+
+static const char *colour_of(struct source *source, uint32_t function)
+{
+	const struct effect *effect =
+		&filter_treatment_of(CONTAINER_OF(source, struct filtered, source)->filter, function)->effect;
+
+	return effect->actions & ACTION_COLOUR ? effect->colour : NULL;
+}
+
+static void destroy(struct source *source)
+{
+	struct filtered *filtered = CONTAINER_OF(source, struct filtered, source);
+	struct source inner = *filtered->inner;
+
+	filter_warn_of_idle_triggers(filtered->filter, source->notices);
+	filter_destroy(filtered->filter);
+	/* What the two share is freed by our caller. */
+	inner.operations->destroy(filtered->inner);
+	array_deinit(&inner.segments);
+	array_deinit(&filtered->switches);
+	pthread_mutex_destroy(&filtered->lock);
+	free(filtered);
+}
+
+/* A condition is decided at a call's entry, so with one, reading starts where the stream does. */
+static void choose_segments(struct filtered *filtered)
+{
+	struct source *source = &filtered->source;
+
+	source->segments.count = 0;
+	array_for_each(inner, &filtered->inner->segments) {
+		struct segment segment = { MAX(inner->begin, filtered->from), MIN(inner->end, filtered->to),
+					   inner->stream, (uint64_t)(inner - filtered->inner->segments.items) };
+
+		if (inner->begin > filtered->to || (inner->end < filtered->from && !filtered->filter->conditions.count))
+			continue;
+		segment.end = MAX(segment.begin, segment.end);
+		if (filtered->joins_segments && source->segments.count &&
+		    array_last(&source->segments)->stream == segment.stream)
+			array_last(&source->segments)->end = segment.end;
+		else
+			array_push(&source->segments, segment);
+	}
+}
+
+struct survey {
+	struct filtered *filtered;
+	struct reader **readers; /* by worker */
+};
+
+static void survey_segment(void *context, unsigned worker, size_t index)
+{
+	struct survey *survey = context;
+	struct source *source = &survey->filtered->source;
+	struct event none;
+
+	survey->readers[worker] = survey->readers[worker] ?: create_reader(source);
+	start(survey->readers[worker], &source->segments.items[index]);
+	read_events(survey->readers[worker], &none, 1);
+}
+
+static int compare_switches(const void *left, const void *right)
+{
+	const struct switch_point *a = left, *b = right;
+
+	return COMPARE(a->time, b->time) ?: COMPARE(a->segment, b->segment) ?: COMPARE(a->serial, b->serial);
+}
+
+/* Whether a trigger fires does not depend on the state of the switch, so every segment can be surveyed on its own. */
+static void find_switches(struct filtered *filtered)
+{
+	AUTO_FREE struct reader **readers = memory_allocate(parallel_workers(), sizeof(struct reader *));
+	uint64_t from = filtered->from;
+
+	filtered->is_surveying = true;
+	filtered->from = 0;
+	choose_segments(filtered);
+	parallel_for(filtered->source.segments.count, survey_segment, &(struct survey){ filtered, readers });
+	for (unsigned i = 0; i < parallel_workers(); i++) {
+		if (!readers[i])
+			continue;
+		array_for_each(point, &CONTAINER_OF(readers[i], struct filtered_reader, reader)->found)
+			array_push(&filtered->switches, *point);
+		destroy_reader(readers[i]);
+	}
+	filtered->is_surveying = false;
+	filtered->from = from;
+
+	array_sort(&filtered->switches, compare_switches);
+	for (size_t i = 0; i < filtered->switches.count; i++)
+		if (filtered->switches.items[i].action == ACTION_FINISH)
+			filtered->switches.count = i + 1;
+}
+
+/* Joined segments are named by the first of them that is read, which the survey may not have started at. */
+static void rename_switch_segments(struct filtered *filtered)
+{
+	const struct segment *inner = filtered->inner->segments.items;
+	struct map first_by_stream = { 0 };
+
+	array_for_each(segment, &filtered->source.segments)
+		map_put(&first_by_stream, segment->stream, segment->locator + 1);
+	array_for_each(point, &filtered->switches)
+		point->segment = (map_get(&first_by_stream, inner[point->segment].stream) ?: point->segment + 1) - 1;
+	map_deinit(&first_by_stream);
+}
+
+static uint64_t time_of(struct time_bound bound, const struct source *source, uint64_t otherwise)
+{
+	if (bound.kind == BOUND_NONE)
+		return otherwise;
+	return bound.kind == BOUND_ELAPSED ? MIN(source_beginning(source), INT64_MAX) + bound.nanoseconds :
+					     bound.nanoseconds;
+}
+
+static void warn_of_strangers(const struct source *source, const struct narrowing *narrowing)
+{
+	array_for_each(tid, &narrowing->tids) {
+		uint32_t task = 1;
+
+		while (task < source->catalog->task_count && catalog_task(source->catalog, task)->tid != *tid)
+			task++;
+		if (task == source->catalog->task_count)
+			notice_warn(source->notices, "--tid %" PRId32 " matches no thread; `info --task` lists them",
+				    *tid);
+	}
+}
+
+struct source *filtered_source_create(struct source *source, struct filter *filter, const struct narrowing *narrowing)
+{
+	if (!filter_is_selective(filter) && !(filter->actions & ACTION_COLOUR) && !narrowing->tids.count &&
+	    !narrowing->from.kind && !narrowing->to.kind) {
+		filter_destroy(filter);
+		return source;
+	}
+	filter->catalog = source->catalog;
+
+	struct filtered *filtered = NEW(struct filtered);
+	*filtered = (struct filtered){
+		.source = *source,
+		.operations = { source->operations->format, create_reader, destroy_reader, start, read_events,
+				.colour_of = filter->actions & ACTION_COLOUR ? colour_of : NULL, .destroy = destroy },
+		.inner = source,
+		.filter = filter,
+		.narrowing = narrowing,
+		.from = time_of(narrowing->from, source, 0),
+		.to = time_of(narrowing->to, source, UINT64_MAX - 1),
+		.joins_segments = (filter_looks_ahead(filter) || filter->conditions.count) &&
+				  (source->summary.calls || !source->summary.samples),
+	};
+	filtered->source.operations = &filtered->operations;
+	filtered->source.beginning = source_beginning(source);
+	memset(&filtered->source.segments, 0, sizeof(filtered->source.segments));
+	pthread_mutex_init(&filtered->lock, NULL);
+	warn_of_strangers(source, narrowing);
+	if (filter->actions & ACTIONS_THAT_SWITCH)
+		find_switches(filtered);
+	if (filtered->from <= filtered->to)
+		choose_segments(filtered);
+	else
+		filtered->source.segments.count = 0;
+	if (filtered->joins_segments)
+		rename_switch_segments(filtered);
+	return &filtered->source;
+}

@@ -1,0 +1,72 @@
+/* The options of `record` and `live` that say how the program and the recorder run. */
+#include "cli/tracing.h"
+#include "filter/quantity.h"
+
+enum { BACKLOG_LIMIT = 256 << 20, PRIORITY_LIMIT = 99 };
+
+static struct error *add_signals(const struct command_option *option, void *field, const char *text)
+{
+	enum action *actions = field, action;
+	AUTO_FREE char *list = string_copy(text);
+	int signal;
+
+	(void)option;
+	for (char *rest = list, *item; (item = strsep(&rest, ";"));) {
+		TRY(trigger_parse_signal(item, &signal, &action));
+		actions[signal] = action;
+	}
+	return NULL;
+}
+
+static struct error *set_backlog(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	TRY(quantity_parse_size(text, field));
+	return *(uint64_t *)field > BACKLOG_LIMIT ? error_usage("'%s' is more than the limit of 256M", text) : NULL;
+}
+
+static struct error *set_priority(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	return quantity_parse_count(text, 1, PRIORITY_LIMIT, field);
+}
+
+static struct error *accept_only(const struct command_option *option, void *field, const char *text)
+{
+	(void)option, (void)field, (void)text;
+	return NULL;
+}
+
+#define FIELD(member) offsetof(struct tracing_settings, member)
+#define NO_EFFECT "Accepted for uftrace's sake; it has no effect"
+
+const struct option_group running_options = {
+	"How to run",
+	(const struct command_option[]){
+		{ "signal", 0, "SIG@ACTION", "On this signal: trace_on, trace_off or finish; may be repeated",
+		  add_signals, FIELD(running.signal_actions) },
+		{ "agent", 'g', NULL, "Let `live -p PID` change the filters while the program runs", option_set,
+		  FIELD(running.has_agent) },
+		{ "estimate-return", 'e', NULL, "Leave return addresses alone, and estimate the returns not seen",
+		  option_set, FIELD(selection.spares_all_returns) },
+		{ "keep-pid", 0, NULL, "Give the program this process's ID, and record from another", option_set,
+		  FIELD(running.keeps_pid) },
+		{ "no-randomize-addr", 0, NULL, "Turn address space randomization off for the program", option_set,
+		  FIELD(running.fixes_addresses) },
+		{ "clock", 0, "mono|mono_raw|boot", "The clock that times are given in (default: mono)", option_choice,
+		  FIELD(running.clock) },
+		{ "time", 0, NULL, "Print the program's elapsed, system and user time", option_set,
+		  FIELD(shows_times) },
+		{ "nop", 0, NULL, "Hook nothing, to measure what merely running under us costs", option_set,
+		  FIELD(selection.hooks_nothing) },
+		{ "buffer", 'b', "SIZE", "Let threads be this far ahead of the recorder (at least 16M)", set_backlog,
+		  FIELD(running.backlog) },
+		{ "rt-prio", 0, "PRIO", "Run the recorder at this real-time (FIFO) priority", set_priority,
+		  FIELD(running.priority) },
+		{ "libmcount-path", 0, "PATH", NO_EFFECT, accept_only, 0 },
+		{ "libmcount-single", 0, NULL, NO_EFFECT, accept_only, 0 },
+		{ "num-thread", 0, "NUM", NO_EFFECT, accept_only, 0 },
+		{ "no-pltbind", 0, NULL, NO_EFFECT, accept_only, 0 },
+		{ 0 },
+	},
+};

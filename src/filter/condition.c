@@ -1,0 +1,33 @@
+#include "filter/condition.h"
+
+static bool find_argument(const struct event *enter, unsigned index, struct value *value)
+{
+	struct cursor list = values_of(enter);
+
+	while (cursor_left(&list) && values_next(&list, value))
+		if (!--index)
+			return true;
+	return false;
+}
+
+static bool holds(const struct condition *condition, const struct event *enter)
+{
+	struct value value;
+
+	if (!find_argument(enter, condition->argument.index, &value) || !value.size)
+		return false;
+
+	int order = value_is_signed(&value) ? COMPARE(value_signed(&value), condition->operand) :
+					      COMPARE(value.number, (uint64_t)condition->operand);
+	return condition->outcomes & (order < 0 ? WHEN_LESS : order > 0 ? WHEN_GREATER : WHEN_EQUAL);
+}
+
+uint32_t conditions_that_hold(const struct filter *filter, uint32_t bits, const struct event *enter)
+{
+	uint32_t held = 0;
+
+	for (size_t i = 0; i < filter->conditions.count; i++)
+		if ((bits >> i & 1) && holds(filter->conditions.items[i], enter))
+			held |= UINT32_C(1) << i;
+	return held;
+}

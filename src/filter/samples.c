@@ -1,0 +1,35 @@
+#include "filter/samples.h"
+
+#include "filter/scope.h"
+
+bool filter_sample(struct filter *filter, struct event *sample, struct buffer *room)
+{
+	const struct sample_payload *stack = (const void *)sample->payload->bytes;
+	struct payload *payload = (void *)buffer_reserve(room, sizeof(*payload) + sample->payload->size);
+	struct sample_payload *kept = (void *)payload->bytes;
+	struct sample_frame *end = kept->frames + stack->count;
+	struct scope_state scope = scope_outermost(filter);
+	uint32_t shown = 0, wanted = 0;
+
+	if (!stack->count)
+		return scope.is_inside && !(filter->actions & ACTION_CALLER);
+	for (uint32_t level = 0; level < stack->count && !scope.is_blocked; level++) {
+		const struct sample_frame *frame = &stack->frames[stack->count - 1 - level];
+		const struct treatment *treatment = filter_treatment_of(filter, frame->function);
+
+		scope_descend(&scope, filter, &treatment->effect, treatment->size ?: UINT32_MAX);
+		if (scope.is_shown)
+			*(end - ++shown) = *frame;
+		if (scope_is_active(&scope) && (!(filter->actions & ACTION_CALLER) ||
+						(treatment->effect.actions & (ACTION_CALLER | ACTION_TRACE))))
+			wanted = shown;
+	}
+	if (!wanted)
+		return false;
+	memmove(kept->frames, end - wanted, wanted * sizeof(*end));
+	*kept = (struct sample_payload){ stack->counter, wanted };
+	payload->size = sizeof(*kept) + wanted * sizeof(*end);
+	sample->payload = payload;
+	sample->function = kept->frames[0].function;
+	return true;
+}
