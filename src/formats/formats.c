@@ -8,6 +8,7 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "formats/native/native.h"
+#include "formats/perfdata/perfdata.h"
 #include "formats/uftrace/uftrace.h"
 
 enum { SIGNATURE_SIZE = 16 };
@@ -20,15 +21,17 @@ struct format {
 
 static const struct format formats[] = {
 	{ DEFAULT_RECORDING, native_recognizes, native_open },
+	{ PERFDATA_DEFAULT_NAME, perfdata_recognizes, perfdata_open },
 	{ "uftrace.data", uftrace_recognizes, uftrace_open },
 };
 
 static const struct format *format_of(int fd)
 {
 	char signature[SIGNATURE_SIZE];
-	/* Of a folder, its file `info` tells. */
+	/* Of a folder, its file `info` tells, or else `data`. */
 	AUTO_CLOSE int info = openat(fd, "info", O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
-	ssize_t size = pread(info < 0 ? fd : info, signature, sizeof(signature), 0);
+	AUTO_CLOSE int data = openat(fd, PERFDATA_FOLDER_HEADER, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+	ssize_t size = pread(info >= 0 ? info : data >= 0 ? data : fd, signature, sizeof(signature), 0);
 
 	for (size_t i = 0; size > 0 && i < COUNT_OF(formats); i++)
 		if (formats[i].recognizes(signature, (size_t)size))

@@ -13,6 +13,7 @@
 #include <stdint.h>
 
 #define PERFDATA_DEFAULT_NAME "perf.data"
+#define PERFDATA_FOLDER_HEADER "data" /* where a recording is a folder, the file that has its header */
 #define PERFDATA_MAGIC "PERFILE2"
 #define PERFDATA_MAGIC_SWAPPED "2ELIFREP"
 #define PERFDATA_KERNEL_NAME "[kernel.kallsyms]"
@@ -26,6 +27,8 @@ enum {
 	PERFDATA_BUILD_ID_SIZE = 20,
 	/* In the `misc` of a build-ID entry: its `size` is valid. Without it, a short ID is padded with zeros. */
 	PERFDATA_MISC_BUILD_ID_SIZE = 1 << 15,
+	/* PERF_FORMAT_LOST, which the headers before Linux 6.0 lack. */
+	PERFDATA_FORMAT_LOST = 1 << 4,
 };
 
 struct perfdata_section {

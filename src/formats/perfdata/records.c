@@ -8,7 +8,6 @@ enum {
 	BRANCH_WORDS = 3,
 	/* Newer than the headers that this may be built with. */
 	SAMPLE_BRANCH_COUNTERS = 1 << 19,
-	FORMAT_LOST = 1 << 4,
 };
 
 static unsigned count_bits(uint64_t bits)
@@ -58,7 +57,7 @@ static void read_sample_start(struct cursor *in, uint64_t fields, struct perf_st
 static struct cursor slice_counts(struct cursor *in, uint64_t format)
 {
 	uint64_t times = count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
-	uint64_t each = 1 + count_bits(format & (PERF_FORMAT_ID | FORMAT_LOST));
+	uint64_t each = 1 + count_bits(format & (PERF_FORMAT_ID | PERFDATA_FORMAT_LOST));
 	struct cursor peek = *in;
 
 	if (!(format & PERF_FORMAT_GROUP))
@@ -157,7 +156,8 @@ bool perf_map_parse(const struct perf_record *record, struct perf_map *out)
 	out->offset = cursor_u64(&in);
 	if (record->type == PERF_RECORD_MMAP2) {
 		read_identity(&in, record->misc, out);
-		out->is_executable |= (cursor_u32(&in) & PROT_EXEC) != 0;
+		out->protection = cursor_u32(&in);
+		out->is_executable |= (out->protection & PROT_EXEC) != 0;
 		cursor_u32(&in); /* flags */
 	}
 	out->path = cursor_string(&in);

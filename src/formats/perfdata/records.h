@@ -36,6 +36,7 @@ struct perf_map {
 	struct build_id build_id; /* if the kernel gave one; else the next three */
 	uint32_t major, minor;
 	uint64_t inode;
+	uint32_t protection; /* 0 if the record has none */
 	bool is_executable;
 	const char *path;
 };

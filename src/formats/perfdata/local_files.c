@@ -1,0 +1,171 @@
+#include "formats/perfdata/local_files.h"
+
+#include <inttypes.h>
+#include <sys/utsname.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "symbols/jit_dump.h"
+#include "symbols/jit_map.h"
+
+#define DELETED " (deleted)"
+
+static struct utsname this_system(void)
+{
+	struct utsname system = { 0 };
+
+	uname(&system);
+	return system;
+}
+
+bool local_machine_matches(const struct perfdata_file *file)
+{
+	return !file->is_swapped && (!file->machine || text_equal(file->machine, this_system().machine));
+}
+
+static bool may_be_this_host(const struct perfdata_file *file)
+{
+	return local_machine_matches(file) && !file->is_simpleperf &&
+	       (!file->host || text_equal(file->host, this_system().nodename));
+}
+
+static bool is_this_kernel(const struct perfdata_file *file)
+{
+	return may_be_this_host(file) && file->release && text_equal(file->release, this_system().release);
+}
+
+/* The loader maps a segment of code in whole pages, of 4 KB to 64 KB. Another build's hardly ever has the same. */
+static bool has_segment_like(const struct elf_file *elf, const struct object *object)
+{
+	array_for_each(segment, &elf->segments)
+		for (uint64_t page = 4 << 10; segment->p_type == PT_LOAD && page <= 64 << 10; page *= 4)
+			if ((segment->p_flags & PF_X) && segment->p_offset / page * page == object->first_offset &&
+			    roundup(segment->p_offset + segment->p_filesz, page) ==
+				    object->first_offset + object->first_size)
+				return true;
+	return false;
+}
+
+struct elf_file *local_module_file(const struct perfdata_file *file, const struct object *object,
+				   const struct module *module, bool *is_rebuilt)
+{
+	struct file_search search = local_search(file);
+	bool is_vdso = text_equal(module->path, VDSO_NAME);
+	AUTO_FREE char *path = string_copy(module->path);
+	char *mark = strstr(path, DELETED);
+
+	*is_rebuilt = false;
+	if (module->build_id.size) {
+		if (mark)
+			*mark = '\0';
+		return file_search_module(&search, &(struct module){ path, NULL, module->build_id }, is_rebuilt);
+	}
+	if (object->kind != OBJECT_FILE || (is_vdso ? !is_this_kernel(file) : *path != '/' && !search.symfs))
+		return NULL;
+
+	struct elf_file *elf = file_search_module(&search, module, is_rebuilt);
+	if (!elf || search.symfs || may_be_this_host(file) || has_segment_like(elf, object))
+		return elf;
+	elf_file_destroy(elf);
+	return NULL;
+}
+
+static bool read_kernel_symbols(const struct perfdata_file *file, const struct build_id *kernel,
+				struct kallsyms *symbols)
+{
+	const struct source_options *options = &file->source.options;
+	struct file_search search = local_search(file);
+	struct build_id running = build_id_of_notes("/sys/kernel/notes");
+	AUTO_FREE char *cached = file_search_cache_path(&search, kernel, "kallsyms");
+	AUTO_FREE char *copied = string_format("%s" KALLSYMS_PATH, options->symfs ?: "");
+
+	if (options->kallsyms) {
+		if (!kallsyms_read(symbols, options->kallsyms))
+			notice_warn(search.notices, "--kallsyms: cannot read %s: %m", options->kallsyms);
+		return true;
+	}
+	if (options->symfs && kallsyms_read(symbols, copied) && symbols->table.symbols.count)
+		return true;
+	if (kernel->size && kallsyms_read(symbols, cached) && symbols->table.symbols.count)
+		return true;
+	return (kernel->size ? build_id_equal(kernel, &running) : is_this_kernel(file)) &&
+	       kallsyms_read(symbols, KALLSYMS_PATH);
+}
+
+bool local_kernel_symbols(const struct perfdata_file *file, const struct build_id *kernel, struct kallsyms *symbols,
+			  uint64_t *shift)
+{
+	const struct objects *objects = &file->history.objects;
+	const char *anchor = objects->kernel_anchor ?: "";
+
+	if (!read_kernel_symbols(file, kernel, symbols) || !symbols->table.symbols.count)
+		return false;
+
+	uint64_t now = text_equal(anchor, "_text") ? symbols->text : text_equal(anchor, "_stext") ? symbols->stext : 0;
+	*shift = now && objects->kernel_anchor_address ? now - objects->kernel_anchor_address : 0;
+	return true;
+}
+
+/*
+ * The earliest wall-clock time at which the process may have begun, or 0. Unless the file ties its clock to the wall,
+ * there are two guesses: that the machine has been up since, and that the file was written as the samples ended.
+ */
+static uint64_t earliest_start(const struct perfdata_file *file, const struct last_process *process)
+{
+	const uint64_t slack = 5 * SECOND;
+
+	if (!process || !process->begin || file->source.options.symfs)
+		return 0;
+	uint64_t by_uptime = clock_read(CLOCK_REALTIME) - clock_read(CLOCK_BOOTTIME);
+	uint64_t by_file = (uint64_t)file->status.st_mtime * SECOND - file->last_time;
+
+	return process->begin + (file->wall_clock_offset ?: MIN(by_uptime, by_file)) - slack;
+}
+
+static bool read_jit_file(const struct perfdata_file *file, const char *path, uint64_t started, struct buffer *bytes)
+{
+	AUTO_CLOSE int fd = -1;
+	struct stat status;
+	struct error *error = jit_file_open(path, file->status.st_uid, started, &fd);
+
+	if (error)
+		notice_warn(file->source.notices, "%s", error->message);
+	error_destroy(error);
+	if (fd < 0 || fstat(fd, &status) ||
+	    !file_read_at(fd, buffer_reserve(bytes, (size_t)status.st_size), (size_t)status.st_size, 0))
+		return false;
+	bytes->size = (size_t)status.st_size;
+	return true;
+}
+
+void local_jit_symbols(const struct perfdata_file *file, int32_t pid, struct jit_table *table)
+{
+	const struct last_process *process = map_get_pointer(&file->history.last_processes, (uint32_t)pid);
+	const struct perf_event_attr *attr = &file->counters.all.items[0].attr;
+	const char *root = file->source.options.symfs;
+	AUTO_FREE char *dump = process && process->jit_dump ? string_format("%s%s", root ?: "", process->jit_dump) :
+							      NULL;
+	AUTO_FREE char *map = string_format("%s/tmp/perf-%" PRId32 ".map", root ?: "", pid);
+	uint64_t started = earliest_start(file, process);
+	AUTO_BUFFER(bytes);
+
+	if (!root && !may_be_this_host(file))
+		return;
+	if (dump && read_jit_file(file, dump, started, &bytes)) {
+		struct error *error = jit_dump_parse(table, cursor_over(bytes.bytes, bytes.size),
+						     attr->use_clockid && attr->clockid == CLOCK_MONOTONIC);
+
+		if (error)
+			notice_warn(file->source.notices, "%s: %s; the names before it are used", dump, error->message);
+		error_destroy(error);
+	} else if (read_jit_file(file, map, started, &bytes)) {
+		size_t bad_lines = jit_map_parse(table, buffer_terminated(&bytes), bytes.size, 0);
+
+		if (bad_lines)
+			notice_warn(file->source.notices, "%s: %zu line%s not \"ADDRESS SIZE NAME\"", map, bad_lines,
+				    bad_lines == 1 ? " is" : "s are");
+	}
+	jit_table_sort(table);
+}
