@@ -77,7 +77,12 @@ static void write_values(const struct view *view, const struct event *call, stru
 
 static void write_place(const struct view *view, uint32_t function, uint64_t address, struct buffer *out)
 {
-	buffer_printf(out, "%s(%" PRIx64 ")", label_of(view->labels, function)->printable, address);
+	const struct label *label = label_of(view->labels, function);
+
+	buffer_append(out, label->printable, label->printable_size);
+	buffer_u8(out, '(');
+	address_append(out, address, 0);
+	buffer_u8(out, ')');
 }
 
 static void write_call(const struct view *view, const struct event *call, struct buffer *out)

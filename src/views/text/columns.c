@@ -31,14 +31,26 @@ char *duration_write_any(char *out, uint64_t nanoseconds, bool has_colour)
 	return stpcpy(mempcpy(out, at, (size_t)(end - at)), has_colour ? unit->coloured : unit->plain);
 }
 
+static inline void digits_append(struct buffer *out, uint64_t value, unsigned base, size_t width, char filler)
+{
+	char digits[20], *const end = digits + sizeof(digits), *at = end;
+
+	do
+		*--at = "0123456789abcdef"[value % base];
+	while (value /= base);
+	if ((size_t)(end - at) < width)
+		buffer_fill(out, filler, width - (size_t)(end - at));
+	buffer_append(out, at, (size_t)(end - at));
+}
+
 void decimal_append(struct buffer *out, uint64_t value, size_t width, char filler)
 {
-	size_t digits = 1;
+	digits_append(out, value, 10, width, filler);
+}
 
-	for (uint64_t rest = value; rest >= 10; rest /= 10)
-		digits++;
-	buffer_fill(out, filler, width - MIN(width, digits));
-	buffer_decimal(out, value);
+void address_append(struct buffer *out, uint64_t address, size_t width)
+{
+	digits_append(out, address, 16, width, ' ');
 }
 
 void timestamp_append(struct buffer *out, uint64_t nanoseconds, size_t width)

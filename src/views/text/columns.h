@@ -40,6 +40,8 @@ static inline void duration_append(struct buffer *out, uint64_t nanoseconds, boo
 
 /* Right-aligned in `width` columns, after as many `filler` as that takes. */
 void decimal_append(struct buffer *out, uint64_t value, size_t width, char filler);
+/* Right-aligned, with no 0x. */
+void address_append(struct buffer *out, uint64_t address, size_t width);
 /* Seconds with nine decimals, right-aligned. */
 void timestamp_append(struct buffer *out, uint64_t nanoseconds, size_t width);
 

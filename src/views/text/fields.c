@@ -1,6 +1,5 @@
 #include "views/text/fields.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 
 #include "base/text.h"
@@ -19,19 +18,22 @@ struct line {
 /* Right-aligned, and cut between characters if it is too long. */
 static void append_name(struct buffer *out, const char *name, size_t width)
 {
-	AUTO_BUFFER(text);
-	size_t size = 0, characters = 0;
+	size_t start = out->size, size = 0, characters = 0;
 
-	name_append(&text, name);
-	for (; size < text.size; size++) {
-		bool starts_character = (text.bytes[size] & 0xc0) != 0x80;
+	name_append(out, name);
+	for (; start + size < out->size; size++) {
+		bool starts_character = (out->bytes[start + size] & 0xc0) != 0x80;
 
 		if (starts_character && characters == width)
 			break;
 		characters += starts_character;
 	}
-	buffer_fill(out, ' ', width - characters);
-	buffer_append(out, text.bytes, size);
+
+	size_t padding = width - characters;
+	buffer_reserve(out, padding);
+	memmove(out->bytes + start + padding, out->bytes + start, size);
+	memset(out->bytes + start, ' ', padding);
+	out->size = start + padding + size;
 }
 
 static bool append_span(const struct line *line, uint64_t nanoseconds)
@@ -64,8 +66,8 @@ static bool write_address(const struct line *line, size_t width)
 
 	if (!frame && !event_is_call(line->event))
 		return false;
-	buffer_printf(line->out, "%*" PRIx64, (int)width,
-		      frame ? frame->address : catalog_function(line->catalog, line->event->function)->address);
+	address_append(line->out,
+		       frame ? frame->address : catalog_function(line->catalog, line->event->function)->address, width);
 	return true;
 }
 
