@@ -80,7 +80,7 @@ struct signal_state signals_block(void)
 	/* A stack overflow must come while the program's handler can still run. */
 	machine_probe_stack(BLOCKED_STACK_SIZE);
 
-	struct signal_state state = { .was_stepping = machine_pause_stepping() };
+	struct signal_state state = { .was_stepping = machine_set_stepping(false) };
 	SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &all, &state.mask, sizeof(all));
 	return state;
 }
@@ -89,5 +89,5 @@ void signals_restore(struct signal_state state)
 {
 	SYSCALL(SYS_rt_sigprocmask, SIG_SETMASK, &state.mask, NULL, sizeof(state.mask));
 	if (state.was_stepping)
-		machine_resume_stepping();
+		machine_set_stepping(true);
 }

@@ -228,7 +228,7 @@ void drain_siblings(struct nesting *nesting)
 	struct thread *thread = CONTAINER_OF(nesting, struct thread, nesting);
 	struct recorder *recorder = thread->recorder;
 
-	tracees_admit_arrivals(recorder);
+	tracees_admit_arrivals(recorder, thread->process);
 	/* Reading one may admit more, which moves the list. */
 	for (size_t i = 0; thread->process->thread_count > 1 && i < recorder->threads.count; i++)
 		if (recorder->threads.items[i]->process == thread->process)

@@ -54,7 +54,7 @@ static size_t read_all(struct recorder *recorder, size_t block_limit)
 	size_t most = 0;
 
 	scheduling_collect(recorder);
-	tracees_admit_arrivals(recorder);
+	tracees_admit_arrivals(recorder, NULL);
 	for (size_t i = 0; i < recorder->threads.count; i++) {
 		size_t count = drain_thread(recorder->threads.items[i], UINT64_MAX, block_limit);
 

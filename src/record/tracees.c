@@ -154,22 +154,37 @@ static void admit(struct recorder *recorder, uint32_t block)
 	array_push(&recorder->threads, thread);
 }
 
-void tracees_admit_arrivals(struct recorder *recorder)
+static void collect_arrivals(struct recorder *recorder)
 {
 	struct session *session = &recorder->session;
-	ARRAY(uint32_t) blocks = { 0 };
+	size_t place = recorder->arrivals.count;
 
-	if (!session->shared->arrivals || recorder->is_admitting)
-		return;
-	for (uint32_t number = atomic_exchange(&session->shared->arrivals, 0);
-	     session_block(session, number) && blocks.count < session->block_count;
+	for (uint32_t number = session->shared->arrivals ? atomic_exchange(&session->shared->arrivals, 0) : 0;
+	     session_block(session, number) && recorder->arrivals.count < session->block_count;
 	     number = session_block(session, number)->link)
-		array_push(&blocks, number);
-	recorder->is_admitting = true;
-	while (blocks.count)
-		admit(recorder, blocks.items[--blocks.count]);
-	recorder->is_admitting = false;
-	array_deinit(&blocks);
+		array_insert(&recorder->arrivals, place, number);
+}
+
+static uint32_t process_of_arrival(const struct recorder *recorder, uint32_t block)
+{
+	return ((const struct wire_thread *)(const void *)(wire_block(recorder->session.shared, block)->slots + 1))
+		->process;
+}
+
+void tracees_admit_arrivals(struct recorder *recorder, const struct process *only)
+{
+	collect_arrivals(recorder);
+	/* Admitting a child reads its parent, which may admit the parent's other threads. */
+	for (size_t i = 0; i < recorder->arrivals.count;) {
+		uint32_t block = recorder->arrivals.items[i];
+
+		if (only && process_of_arrival(recorder, block) != only->serial) {
+			i++;
+			continue;
+		}
+		array_remove(&recorder->arrivals, i);
+		admit(recorder, block);
+	}
 }
 
 /* A first thread stays a zombie until its process is reaped, so it is asked about through the process. */
@@ -288,7 +303,7 @@ void tracees_sweep(struct recorder *recorder, int32_t child)
 			thread->has_ended = true;
 	}
 	/* Everything that those threads started is known before they are forgotten. */
-	tracees_admit_arrivals(recorder);
+	tracees_admit_arrivals(recorder, NULL);
 	scheduling_collect(recorder);
 	read_out_ended(recorder);
 	scheduling_forget(&recorder->scheduling, now);
@@ -308,6 +323,7 @@ void tracees_end_all(struct recorder *recorder)
 	remove_ended(recorder, false);
 	forget_processes(recorder, 0);
 	array_deinit(&recorder->threads);
+	array_deinit(&recorder->arrivals);
 	array_deinit(&recorder->processes);
 	for (size_t i = 0; i < FORK_POINTS; i++)
 		array_deinit(&recorder->forks[i].frames);

@@ -77,15 +77,16 @@ struct recorder {
 
 	ARRAY(struct process *) processes;
 	ARRAY(struct thread *) threads;
+	ARRAY(uint32_t) arrivals; /* first blocks of threads that are not yet among those, the oldest first */
 	struct fork_point forks[FORK_POINTS];
 	size_t fork_count;
 	size_t crash_count;
-	bool is_admitting;
 	struct map warned; /* hashes of the paths of modules that have had their warning */
 };
 
 /* tracees.c */
-void tracees_admit_arrivals(struct recorder *recorder);
+/* While a thread is being read, only those of its own process may be admitted: a child must wait for its fork. */
+void tracees_admit_arrivals(struct recorder *recorder, const struct process *only);
 void tracees_note_fork(struct thread *thread, uint32_t number);
 /* Ends the threads that no longer run. Those that `child` takes with it stay, to explain its status. */
 void tracees_sweep(struct recorder *recorder, int32_t child);

@@ -312,6 +312,23 @@ begin_function machine_append
 	ret
 end_function machine_append
 
+begin_function machine_set_stepping
+	pushf
+	.cfi_adjust_cfa_offset 8
+	movzbl 1(%rsp), %eax /* the trap flag is bit 8 */
+	and $1, %eax
+	cmp %al, %dil
+	je .Lunchanged
+	xorb $1, 1(%rsp)
+	popf
+	.cfi_adjust_cfa_offset -8
+	ret
+.Lunchanged:
+	.cfi_adjust_cfa_offset 8
+	move_stack 8
+	ret
+end_function machine_set_stepping
+
 /* Unwinders know a signal frame by exactly these two instructions, where no rule covers them. */
 	.globl machine_signal_return
 	.hidden machine_signal_return

@@ -73,21 +73,8 @@ static inline void machine_probe_stack(long size)
 	__asm__ volatile("cmpb $0, (%%rsp, %0)" : : "r"(-size) : "cc");
 }
 
-/* A program may single-step itself, and a trap whose signal is blocked would kill it. Returns whether it does. */
-static inline bool machine_pause_stepping(void)
-{
-	enum { TRAP_FLAG = 0x100 };
-	uint64_t flags = __builtin_ia32_readeflags_u64();
-
-	if (flags & TRAP_FLAG)
-		__builtin_ia32_writeeflags_u64(flags & ~(uint64_t)TRAP_FLAG);
-	return flags & TRAP_FLAG;
-}
-
-static inline void machine_resume_stepping(void)
-{
-	__builtin_ia32_writeeflags_u64(__builtin_ia32_readeflags_u64() | 0x100);
-}
+/* A program may single-step itself, and a trap whose signal is blocked would kill it. Returns whether it did. */
+bool machine_set_stepping(bool steps);
 
 static inline uintptr_t machine_interrupted_at(const ucontext_t *context)
 {

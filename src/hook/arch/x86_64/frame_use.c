@@ -136,8 +136,8 @@ void frame_use_step(struct frame_use *use, const struct instruction *step)
 	unit->frame_size = (uint32_t)MAX(unit->frame_size, MIN(size, INT32_MAX));
 	unit->switches_stacks |= switches_stacks(step, rule->base != DWARF_RSP);
 	unit->uses_red_zone |= step->base == RSP && step->displacement < 0 && rule->base == DWARF_RSP;
-	/* A realigned frame has a frame pointer too, and its address is an expression. */
-	use->has_frame_pointer = rule->base == DWARF_RBP || rule->base == FRAME_BASE_UNKNOWN;
+	/* A realigned frame has a frame pointer too, though its address is kept elsewhere. */
+	use->has_frame_pointer = rule->base != DWARF_RSP;
 	if (use->has_frame_pointer)
 		unit->has_variable_frame |= (step->opcode == SUBTRACT_REGISTER && step->rm == RSP) ||
 					    (source_of_move(step, RSP) != NO_REGISTER &&
