@@ -194,31 +194,43 @@ bool modules_hold_plain_code_at(uintptr_t address)
 	return false;
 }
 
-const struct module *modules_find_area(uintptr_t address)
+/* The last of the module's `count` origins at `table` whose offset is at most `offset`, or NULL. */
+static const struct wire_origin *search(const struct module *module, uint32_t table, uint32_t count, uintptr_t offset)
 {
-	for (uint32_t i = 0; i < entry_count; i++) {
-		const struct module *module = &entries[i].module;
-
-		if (module->size && module->area && address - (uintptr_t)module->area < module->plan.area_size)
-			return module;
-	}
-	return NULL;
-}
-
-const struct wire_origin *module_origin_of(const struct module *module, uintptr_t address)
-{
-	const struct wire_origin *origins = (const void *)(module->area + module->plan.origin_offset);
-	uint32_t low = 0, high = module->plan.origin_count;
+	const struct wire_origin *origins = (const void *)(module->area + table);
+	uint32_t low = 0, high = count;
 
 	while (low < high) {
 		uint32_t middle = (low + high) / 2;
 
-		if (origins[middle].offset <= address - (uintptr_t)module->area)
+		if (origins[middle].offset <= offset)
 			low = middle + 1;
 		else
 			high = middle;
 	}
 	return low ? &origins[low - 1] : NULL;
+}
+
+const struct wire_origin *modules_find_origin(uintptr_t address, const struct module **owner)
+{
+	for (uint32_t i = 0; i < entry_count; i++) {
+		const struct module *module = *owner = &entries[i].module;
+		const struct wire_plan *plan = &module->plan;
+		uintptr_t size = module->size, in_area = address - (uintptr_t)module->area,
+			  in_image = address - module->low;
+
+		if (!size || !module->area)
+			continue;
+		if (in_area < plan->area_size)
+			return search(module, plan->origin_offset, plan->origin_count, in_area);
+		if (in_image < size) {
+			const struct wire_origin *island = search(module, plan->island_offset, plan->island_count,
+								  in_image);
+
+			return island && island->offset == in_image ? island : NULL;
+		}
+	}
+	return NULL;
 }
 
 void modules_hide_runtime_from_sanitizer(void)

@@ -17,10 +17,8 @@ void modules_update(void);
 
 /* Whether `address` is in a module, and there in code that a C compiler's rules hold for. */
 bool modules_hold_plain_code_at(uintptr_t address);
-/* The module whose thunks `address` is in, or NULL. */
-const struct module *modules_find_area(uintptr_t address);
-/* The origin that covers an address in the module's area, or NULL. */
-const struct wire_origin *module_origin_of(const struct module *module, uintptr_t address);
+/* What the code at `address` stands for, if it is in a thunk or an island; or NULL. `module` gets the owner. */
+const struct wire_origin *modules_find_origin(uintptr_t address, const struct module **module);
 
 /* gcc's AddressSanitizer refuses to start unless it is the first library, not counting those named "linux-...". */
 void modules_hide_runtime_from_sanitizer(void);

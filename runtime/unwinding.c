@@ -28,15 +28,15 @@ static void *make_table(uintptr_t address, uintptr_t original, unsigned pushed)
 
 int unwinding_find_object(void *address, struct found_object *found, int (*original)(void *, struct found_object *))
 {
-	if (original(address, found) == 0)
-		return 0;
+	const struct module *module;
+	const struct wire_origin *origin = modules_find_origin((uintptr_t)address, &module);
 
-	const struct module *module = modules_find_area((uintptr_t)address);
-	const struct wire_origin *origin = module ? module_origin_of(module, (uintptr_t)address) : NULL;
-	if (!origin || origin->original == ORIGIN_NONE || original((void *)module->low, found) != 0)
+	if (!origin)
+		return original(address, found);
+	if (origin->original == ORIGIN_NONE || original((void *)module->low, found) != 0)
 		return -1;
-	found->map_start = module->area;
-	found->map_end = module->area + module->plan.area_size;
+	found->map_start = address;
+	found->map_end = (char *)address + 1;
 	found->unwind_table = make_table((uintptr_t)address,
 					 origin->original == ORIGIN_ENTRY ? 0 : module->low + origin->original,
 					 origin->pushed);
@@ -46,9 +46,10 @@ int unwinding_find_object(void *address, struct found_object *found, int (*origi
 static _Unwind_Reason_Code visit_unless_ours(struct _Unwind_Context *frame, void *argument)
 {
 	const struct walk *walk = argument;
+	const struct module *module;
 	uintptr_t address = walk->address_of(frame);
 
-	if ((address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end) || modules_find_area(address))
+	if ((address >= (uintptr_t)__ehdr_start && address < (uintptr_t)_end) || modules_find_origin(address, &module))
 		return _URC_NO_REASON;
 	return walk->visit(frame, walk->argument);
 }

@@ -264,5 +264,6 @@ void draft_plan(struct planner *planner, struct study *study, const struct study
 	array_deinit(&draft.rewrite.hooks);
 	array_deinit(&draft.rewrite.fixups);
 	array_deinit(&draft.rewrite.origins);
+	array_deinit(&draft.rewrite.islands);
 	array_deinit(&draft.rewrite.patches);
 }

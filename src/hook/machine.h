@@ -53,7 +53,7 @@ struct rewrite {
 	/* The results, as struct wire_plan describes them. */
 	struct buffer area;
 	ARRAY(uint32_t) fixups;
-	ARRAY(struct wire_origin) origins;
+	ARRAY(struct wire_origin) origins, islands;
 	ARRAY(struct wire_patch) patches;
 };
 

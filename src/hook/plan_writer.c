@@ -62,6 +62,13 @@ static uint32_t append_segments(struct buffer *out, const struct rewrite *rewrit
 	return count;
 }
 
+static int compare_origins(const void *left, const void *right)
+{
+	const struct wire_origin *a = left, *b = right;
+
+	return COMPARE(a->offset, b->offset);
+}
+
 void plan_write(struct buffer *out, struct rewrite *rewrite, const struct code_map *map, struct wire_range image)
 {
 	struct buffer *area = &rewrite->area;
@@ -76,6 +83,10 @@ void plan_write(struct buffer *out, struct rewrite *rewrite, const struct code_m
 	plan.foreign_count = append_foreign_ranges(area, map);
 	plan.origin_offset = (uint32_t)area->size;
 	buffer_append(area, rewrite->origins.items, rewrite->origins.count * sizeof(struct wire_origin));
+	plan.island_offset = (uint32_t)area->size;
+	plan.island_count = (uint32_t)rewrite->islands.count;
+	array_sort(&rewrite->islands, compare_origins);
+	buffer_append(area, rewrite->islands.items, rewrite->islands.count * sizeof(struct wire_origin));
 	plan.area_size = (uint32_t)area->size;
 
 	buffer_fill(out, 0, sizeof(plan));

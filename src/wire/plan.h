@@ -65,6 +65,8 @@ struct wire_plan {
 	struct wire_range image;
 	uint32_t area_size;
 	uint32_t origin_offset, origin_count; /* sorted struct wire_origin */
+	uint32_t island_offset,
+		island_count; /* the same for single jumps in the module, with offsets from `image.low` */
 	uint32_t foreign_offset, foreign_count; /* sorted ranges of code whose return addresses must stay as they are */
 	uint32_t fixup_count; /* each is the 32-bit offset of a field in the area */
 	uint32_t segment_count, patch_count;

@@ -304,6 +304,15 @@ static void patch_jump(struct assembler *assembler, uint64_t address, uint32_t o
 	patch_to_area(assembler, address, (const uint8_t[]){ JUMP }, 1, offset);
 }
 
+/* The unwind rules of the code around an island do not hold for it. */
+static void patch_island(struct assembler *assembler, uint64_t island, uint64_t stands_for, uint32_t offset)
+{
+	patch_jump(assembler, island, offset);
+	array_push(&assembler->out->islands,
+		   (struct wire_origin){ .offset = (uint32_t)(island - assembler->image_low),
+					 .original = (uint32_t)(stands_for - assembler->image_low) });
+}
+
 static void emit_detours(struct assembler *assembler, const struct placement *placement)
 {
 	uint32_t slid = 0; /* where to go if the function just before this one has slid into it */
@@ -321,7 +330,7 @@ static void emit_detours(struct assembler *assembler, const struct placement *pl
 					   (uint8_t)(detour->island - (detour->address + SHORT_JUMP_SIZE)) };
 
 			add_patch(assembler, detour->address, jump, sizeof(jump));
-			patch_jump(assembler, detour->island, thunk);
+			patch_island(assembler, detour->island, detour->address, thunk);
 		} else {
 			add_patch(assembler, detour->address, (const uint8_t[]){ PUSH_RSP, NOP, NOP, NOP },
 				  detour->unit->room);
@@ -346,7 +355,7 @@ static void resolve_branches(struct assembler *assembler, const struct placement
 
 		if (redirect->island) {
 			add_patch(assembler, branch->address + branch->field, &to_island, 1);
-			patch_jump(assembler, redirect->island, copy);
+			patch_island(assembler, redirect->island, branch->target, copy);
 		} else {
 			patch_to_area(assembler, branch->address + branch->field, branch->bytes, 0, copy);
 		}
