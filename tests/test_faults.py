@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TRACELACE, Recording, build, record, run, tracelace, wait_until
+from harness import PROGRAMS, TRACELACE, Recording, build, record, run, tracelace, wait_until
 
 CRASHES = {
     "null pointer": ("*(volatile int *)0x18 = 1", 139, "SIGSEGV", "address not mapped, at address 0x18"),
@@ -164,3 +164,19 @@ def test_thousands_of_threads_reuse_the_blocks_of_those_that_ended():
     # This limit makes the pool 1,024 blocks.
     recording = record(program, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30)))
     assert recording.calls()["brief"] == 3000 and recording.info()["lost"] == 0
+
+
+def test_a_filter_that_forbids_our_system_calls_is_a_gap_and_kills_nothing():
+    recording = record(build("seccomp_filter.c"))
+    assert recording.run.stdout == "done\n" and "runs on untraced" in recording.run.stderr
+    assert recording.json("report")["gaps"] == 1 and not recording.info()["complete"]
+
+
+def test_a_filter_that_allows_them_changes_nothing():
+    source = (PROGRAMS / "seccomp_filter.c").read_text().replace("SECCOMP_RET_KILL_PROCESS", "SECCOMP_RET_ALLOW")
+    assert record(build(source)).calls()["leaf"] == 10000
+
+
+def test_a_child_that_cannot_be_traced_is_counted():
+    static = build("int main(void) { return 0; }\n", "-static")
+    assert "2 programs started by it could not" in record("sh", "-c", f"{static}; ./none; {static}").run.stderr

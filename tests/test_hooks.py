@@ -194,3 +194,36 @@ def test_the_environment_is_as_it_was_even_in_a_static_child(preload):
     command = ["sh", "-c", f"env; env -i env; {static}; grep -c libm.so /proc/self/maps || true"]
     environment = {"PATH": os.environ["PATH"], **preload}
     assert record(*command, env=environment).run.stdout == run(*command, env=environment).stdout
+
+
+def test_a_long_run_of_tiny_functions_at_the_end_of_the_code_is_hooked():
+    recording = record(build("tiny_run_last.c"))
+    assert recording.info()["hooks"]["skipped"] == [] and recording.calls()["one_150"] == 2
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_sanitizers_report_names_the_same_frames(compiler):
+    program = build("""
+        #include <stdlib.h>
+        volatile int sink;
+        __attribute__((noinline)) char *allocate(void) { char *p = malloc(8); sink++; return p; }
+        char *(*volatile pointer)(void) = allocate;
+        __attribute__((noinline)) void overrun(void) { pointer()[sink + 7] = 1; sink++; }
+        int main(void) { free(pointer()); overrun(); }
+    """, "-g", "-fsanitize=address", "-fno-omit-frame-pointer", compiler=compiler)
+
+    def frames(report):
+        return re.findall(r"#(\d) \S+ .*program\.c:(\d+)", report) or re.findall(r"#(\d) .*program\+(\w+)", report)
+
+    recording = record(program, status=1)
+    assert frames(recording.run.stderr) == frames(run(program, status=1).stderr) != []
+    assert recording.depths()["allocate"] == {1, 2}
+    assert not any(exit.get("estimated") for exit in recording.events(kind="exit") if exit["function"] == "allocate")
+
+
+@pytest.mark.parametrize("compiler, flag", [("g++", "address"), ("clang++", "address"), ("clang++", "undefined")])
+def test_sanitized_programs_throw_and_catch(compiler, flag):
+    program = build("hard/exc_destructors.cpp", f"-fsanitize={flag}", compiler=compiler)
+    recording = record(program)
+    assert recording.run.stdout == run(program).stdout
+    assert (recording.calls()["release"], recording.depths()["after"]) == (80, {1})

@@ -254,6 +254,10 @@ void code_map_init(struct code_map *map, const struct elf_file *file, bool expor
 	read_relocations(map);
 	rule_out_go(map);
 	name_main(map);
+	array_for_each(import, &map->imports)
+		map->known_traits |= import->known->traits;
+	array_for_each(unit, &map->units)
+		map->known_traits |= unit->known->traits;
 }
 
 void code_map_deinit(struct code_map *map)

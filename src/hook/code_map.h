@@ -51,6 +51,7 @@ struct code_map {
 	ARRAY(struct unit) units; /* by address; they do not overlap */
 	ARRAY(struct import) imports; /* by slot */
 	ARRAY(uint64_t) taken_addresses; /* that the module's data points to */
+	unsigned known_traits; /* of all units and imports together */
 	struct arena names;
 };
 

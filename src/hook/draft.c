@@ -188,11 +188,19 @@ static bool import_return_is_unseen(const struct draft *draft, const struct impo
 	return thunk->logs == LOG_UNWATCHED_CALL || (!thunk->logs && (import->known->traits & KNOWN_RETURNS_TWICE));
 }
 
+/* No call that returns into a sanitizer's module gets a stub. */
+static bool is_sanitized(const struct draft *draft)
+{
+	return draft->map->known_traits & KNOWN_SANITIZER;
+}
+
 static bool return_is_unseen(const struct draft *draft, const struct reference *reference)
 {
 	const struct import *import = survey_import_of(draft->survey, reference);
 	const struct unit *callee = import ? NULL : survey_callee_of(draft->survey, reference);
 
+	if (is_sanitized(draft) && !(caller_of(draft, reference)->known->traits & KNOWN_PLUMBING))
+		return !((import ? import->known->traits : callee ? callee->known->traits : 0) & KNOWN_PLUMBING);
 	if (import)
 		return import_return_is_unseen(draft, import);
 	return callee && draft->exit_is_unseen[callee - draft->map->units.items];
@@ -209,7 +217,7 @@ static bool any_return_is_unseen(const struct draft *draft)
 /* A call whose return address must stay as it is gets its exit from a hook at that address. */
 static void choose_landings(struct draft *draft)
 {
-	if (!any_return_is_unseen(draft))
+	if (!is_sanitized(draft) && !any_return_is_unseen(draft))
 		return;
 	array_for_each(reference, &draft->survey->references)
 		if ((reference->kind == REFERENCE_JUMP || reference->kind == REFERENCE_SLOT_JUMP) &&
@@ -219,7 +227,8 @@ static void choose_landings(struct draft *draft)
 		const struct unit *caller = caller_of(draft, reference);
 		struct hook hook = { reference->from + reference->length, caller, .thunk.logs = LOG_LANDING };
 
-		if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_SLOT_CALL) &&
+		if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_SLOT_CALL ||
+		     reference->kind == REFERENCE_COMPUTED_CALL) &&
 		    !caller->is_irregular && hook.address < caller->address + caller->size &&
 		    return_is_unseen(draft, reference))
 			array_push(&draft->rewrite.hooks, hook);

@@ -20,6 +20,7 @@ static const struct known_function functions[] = {
 	{ "_Unwind_RaiseException", .traits = KNOWN_KEEPS_STACK },
 	{ "_Unwind_Resume", .traits = KNOWN_KEEPS_STACK },
 	{ "_Unwind_Resume_or_Rethrow", .traits = KNOWN_KEEPS_STACK },
+	{ "__asan_init", .traits = KNOWN_PLUMBING | KNOWN_SANITIZER },
 	{ "__call_tls_dtors", .service = OBSERVE(OBSERVE_THREAD_END) },
 	{ "__cxa_finalize", .traits = KNOWN_PLUMBING },
 	{ "__cyg_profile_func_enter", KNOWN_PLUMBING | KNOWN_INSTRUMENT_HOOK, OBSERVE(OBSERVE_INSTRUMENTED_ENTER),
@@ -33,11 +34,14 @@ static const struct known_function functions[] = {
 	{ "__libc_start_call_main", .traits = KNOWN_PLUMBING },
 	{ "__libc_start_main", .traits = KNOWN_PLUMBING },
 	{ "__longjmp_chk", .traits = KNOWN_JUMPS },
+	{ "__lsan_init", .traits = KNOWN_PLUMBING | KNOWN_SANITIZER },
 	{ "__morestack", .traits = KNOWN_PLUMBING },
+	{ "__msan_init", .traits = KNOWN_PLUMBING | KNOWN_SANITIZER },
 	{ "__restore_rt", .traits = KNOWN_PLUMBING },
 	{ "__sigsetjmp", .traits = KNOWN_RETURNS_TWICE },
 	{ "__start_context", .traits = KNOWN_PLUMBING },
 	{ "__tls_get_addr", .traits = KNOWN_PLUMBING },
+	{ "__tsan_init", .traits = KNOWN_PLUMBING | KNOWN_SANITIZER },
 	{ "_dl_debug_state", .service = OBSERVE(OBSERVE_LOADER) },
 	{ "_dl_find_object", .service = STAND_IN(ROUTINE_FIND_OBJECT, 2) },
 	{ "_dl_relocate_static_pie", .traits = KNOWN_PLUMBING },
@@ -83,6 +87,19 @@ static int compare_with_name(const void *name, const void *function)
 	return strcmp(name, ((const struct known_function *)function)->name);
 }
 
+static bool belongs_to_sanitizer(const char *name)
+{
+	static const char *const prefixes[] = { "__sanitizer", "__asan",  "__lsan",	   "__msan",
+						"__tsan",      "__ubsan", "__interception" };
+
+	if (text_starts_with(name, "_Z"))
+		name += 2 + strspn(name + 2, "NKLZ0123456789");
+	for (size_t i = 0; text_starts_with(name, "__") && i < COUNT_OF(prefixes); i++)
+		if (text_starts_with(name, prefixes[i]))
+			return true;
+	return false;
+}
+
 const struct known_function *known_function(const char *name)
 {
 	static const struct known_function ordinary, plumbing = { .traits = KNOWN_PLUMBING };
@@ -94,7 +111,7 @@ const struct known_function *known_function(const char *name)
 
 	const struct known_function *found = bsearch(name, functions, COUNT_OF(functions), sizeof(*functions),
 						     compare_with_name);
-	return found ? found : &ordinary;
+	return found ? found : belongs_to_sanitizer(name) ? &plumbing : &ordinary;
 }
 
 const char *known_managed_code(const char *name)

@@ -15,6 +15,7 @@ enum known_trait {
 	KNOWN_INSTRUMENT_HOOK = 32, /* what -finstrument-functions calls */
 	KNOWN_JUMPS = 64, /* goes on elsewhere, and calls nothing */
 	KNOWN_RETURNS_TWICE = 128,
+	KNOWN_SANITIZER = 256, /* a module that names it has its return addresses read, for reports and suppressions */
 };
 
 /* The runtime's own interest in a function. */

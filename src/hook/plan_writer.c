@@ -25,7 +25,7 @@ static uint32_t append_foreign_ranges(struct buffer *area, const struct code_map
 	array_for_each(unit, &map->units) {
 		uint32_t gap = unit->room - unit->size;
 
-		if (unit->obstacle)
+		if (unit->obstacle || (map->known_traits & KNOWN_SANITIZER))
 			add_range(&ranges, unit->address, unit->address + unit->room);
 		else if (gap >= FOREIGN_GAP && gap < described)
 			add_range(&ranges, unit->address + unit->size, unit->address + unit->room);

@@ -61,23 +61,12 @@ static unsigned traits_of_target(const struct survey *survey, const struct refer
 	return import ? import->known->traits : callee ? callee->known->traits : 0;
 }
 
-static bool mentions_instrumentation(const struct code_map *map)
-{
-	unsigned traits = 0;
-
-	array_for_each(import, &map->imports)
-		traits |= import->known->traits;
-	array_for_each(unit, &map->units)
-		traits |= unit->known->traits;
-	return traits & (KNOWN_PROFILING_HOOK | KNOWN_INSTRUMENT_HOOK);
-}
-
 /* Returns whether any function is instrumented. */
 static bool find_instrumentation(struct survey *survey)
 {
 	bool found = false;
 
-	if (!mentions_instrumentation(survey->map))
+	if (!(survey->map->known_traits & (KNOWN_PROFILING_HOOK | KNOWN_INSTRUMENT_HOOK)))
 		return false;
 	array_for_each(reference, &survey->references) {
 		struct unit *unit = &survey->map->units.items[reference->unit];

@@ -11,6 +11,7 @@ enum reference_kind {
 	REFERENCE_SLOT_CALL, /* through an import's slot, which is `to` */
 	REFERENCE_SLOT_JUMP,
 	REFERENCE_SLOT_LOAD, /* into a register that is then only called */
+	REFERENCE_COMPUTED_CALL, /* listed only in a sanitizer's module; `to` is 0 */
 };
 
 struct reference {

@@ -1,5 +1,7 @@
-/* Callers keep live values in caller-saved integer and vector registers across a call to a static function that spares
- * them. flags: none exit: 0 calls: bump=100000 mix_integers=1 mix_doubles=1
+/* Callers keep values in caller-saved integer and vector registers across a call to a function that spares them.
+ * flags: none
+ * exit: 0
+ * calls: bump=100000 mix_integers=1 mix_doubles=1
  */
 #include <stdio.h>
 

@@ -90,7 +90,10 @@ static uint64_t address_taken_by(const struct scan *scan, const struct instructi
 static void note_flow(struct scan *scan, const struct instruction *step, const struct instruction *previous,
 		      const struct cursor *rest)
 {
-	if (step->flow == FLOW_CALL) {
+	if (step->flow == FLOW_CALL_INDIRECT && !step->field_size &&
+	    (scan->survey->map->known_traits & KNOWN_SANITIZER)) {
+		refer(scan, step, REFERENCE_COMPUTED_CALL);
+	} else if (step->flow == FLOW_CALL) {
 		refer(scan, step, REFERENCE_CALL);
 		survey_mark(scan->survey, MARK_PINNED, step->target);
 	} else if (instruction_is_direct_branch(step) || (step->flow == FLOW_IMMOVABLE && step->field_size)) {
