@@ -199,7 +199,7 @@ void filtering_catch_up(struct recorder *recorder)
 		return;
 
 	uint64_t now = clock_read(recorder->clock.clock);
-	tracees_admit_arrivals(recorder);
+	tracees_admit_arrivals(recorder, NULL);
 	for (size_t i = 0; i < recorder->threads.count; i++)
 		drain_thread(recorder->threads.items[i], now, recorder->session.block_count);
 	pass_on_all(&recorder->filtering);
