@@ -20,5 +20,5 @@ struct command {
 	void (*free_settings)(void *settings); /* or NULL */
 };
 
-extern const struct command live_command, record_command, replay_command, report_command, graph_command, info_command,
-	dump_command;
+extern const struct command live_command, record_command, sample_command, replay_command, report_command, graph_command,
+	info_command, dump_command;

@@ -1,0 +1,227 @@
+#include <ctype.h>
+#include <errno.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/text.h"
+#include "cli/command.h"
+#include "cli/terminal.h"
+#include "formats/perfdata/layout.h"
+#include "record/child.h"
+#include "record/sampling/sampler.h"
+
+#define LARGEST_RING (UINT64_C(1) << 30)
+
+struct sample_settings {
+	struct sample_request request;
+	const char *path;
+};
+
+/* `*rest` is what follows the number. */
+static struct error *read_count(const char *text, uint64_t *count, const char **rest)
+{
+	char *end;
+
+	errno = 0;
+	*count = strtoull(text, &end, 10);
+	if (rest)
+		*rest = end;
+	if (!isdigit((unsigned char)*text) || errno || !*count || *count > INT64_MAX || (*end && !rest))
+		return error_usage("'%s' is not a number above 0", text);
+	return NULL;
+}
+
+static struct error *set_period(const struct command_option *option, void *period, const char *text)
+{
+	(void)option;
+	return read_count(text, period, NULL);
+}
+
+static struct error *set_frequency(const struct command_option *option, void *frequency, const char *text)
+{
+	(void)option;
+	*(uint64_t *)frequency = UINT64_MAX;
+	return text_equal(text, "max") ? NULL : read_count(text, frequency, NULL);
+}
+
+/* As in perf, a number of pages or a size with a unit, rounded up to a power of two. */
+static struct error *set_ring_size(const struct command_option *option, void *field, const char *text)
+{
+	static const char units[] = "BKMG";
+	uint64_t count, page = (uint64_t)getpagesize(), *pages = field;
+	const char *rest;
+
+	(void)option;
+	TRY(read_count(text, &count, &rest));
+
+	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
+	if (*rest && (!unit || rest[1]))
+		return error_usage("'%s' is neither a number of pages nor a size such as 512K or 8M", text);
+
+	uint64_t each = unit ? UINT64_C(1) << 10 * (unit - units) : page;
+	if (count > LARGEST_RING / each)
+		return error_usage("a ring can have 1G at most");
+	for (*pages = 1; *pages * page < count * each;)
+		*pages *= 2;
+	return NULL;
+}
+
+static struct error *add_events(const struct command_option *option, void *list, const char *text)
+{
+	(void)option;
+	return event_list_parse(list, text);
+}
+
+static struct error *add_ids(const struct command_option *option, void *list, const char *text)
+{
+	(void)option;
+	return id_list_parse(list, text) ? NULL : error_usage("'%s' is not a list of numbers, such as 1,4-6", text);
+}
+
+static struct error *set_call_graph(const struct command_option *option, void *field, const char *text)
+{
+	struct sample_request *request = field;
+	const char *comma = strchrnul(text, ',');
+	AUTO_FREE char *method = string_format("%.*s", (int)(comma - text), text);
+	uint64_t size = 0;
+
+	(void)option;
+	TRY(option_choice(&(struct command_option){ .argument = "dwarf|fp|none" }, &request->call_graph, method));
+	if (*comma)
+		TRY(read_count(comma + 1, &size, NULL));
+	if (size && request->call_graph == CALL_GRAPH_NONE)
+		return error_usage("none takes no size");
+	if (size > LARGEST_STACK_COPY)
+		return error_usage("the kernel takes %d at most", LARGEST_STACK_COPY);
+	request->stack_copy = request->call_graph == CALL_GRAPH_DWARF ? roundup(size, sizeof(uint64_t)) : 0;
+	request->frame_limit = request->call_graph == CALL_GRAPH_FRAME_POINTER ? size : 0;
+	return NULL;
+}
+
+/* Scripts for perf say `--call-graph fp -g` and `-g --call-graph fp` alike. */
+static struct error *want_stacks(const struct command_option *option, void *method, const char *text)
+{
+	(void)option, (void)text;
+	if (*(enum call_graph *)method == CALL_GRAPH_NONE)
+		*(enum call_graph *)method = CALL_GRAPH_DWARF;
+	return NULL;
+}
+
+#define FIELD(member) offsetof(struct sample_settings, member)
+
+static const struct option_group target_options = {
+	"What to sample (with these, PROGRAM only says for how long)",
+	(const struct command_option[]){
+		{ "pid", 'p', "PIDS", "Running processes, and what they start", add_ids, FIELD(request.processes) },
+		{ "tid", 't', "TIDS", "Running threads", add_ids, FIELD(request.threads) },
+		{ "all-cpus", 'a', NULL, "Everything that runs", option_set, FIELD(request.all_cpus) },
+		{ "cpu", 'C', "CPUS", "What runs on these CPUs, such as 0,2-3", add_ids, FIELD(request.cpus) },
+		{ 0 },
+	},
+};
+
+static const struct option_group sampling_options = {
+	"How to sample",
+	(const struct command_option[]){
+		{ "event", 'e', "EVENTS", "The events (default: cycles, or cpu-clock with no PMU)", add_events,
+		  FIELD(request.events) },
+		{ "freq", 'F', "HZ|max", "Samples a second (default: 4000)", set_frequency, FIELD(request.frequency) },
+		{ "count", 'c', "N", "A sample for every N events", set_period, FIELD(request.period) },
+		{ "stacks", 'g', NULL, "Record stacks, as is the default", want_stacks, FIELD(request.call_graph) },
+		{ "call-graph", 0, "METHOD", "dwarf[,BYTES] (default: dwarf,32768), fp[,FRAMES] or none",
+		  set_call_graph, FIELD(request) },
+		{ "off-cpu", 0, NULL, "Record where threads wait too, as the event offcpu-time", option_set,
+		  FIELD(request.off_cpu) },
+		{ "data-addresses", 0, NULL, "Record the address that each event concerns", option_set,
+		  FIELD(request.data_addresses) },
+		{ "no-jit-flags", 0, NULL, "Start node and Java without the flags that name their code", option_set,
+		  FIELD(request.no_jit_flags) },
+		{ "mmap-pages", 'm', "PAGES|SIZE", "Each CPU's ring (default: up to 8M)", set_ring_size,
+		  FIELD(request.ring_pages) },
+		{ 0 },
+	},
+};
+
+static const struct option_group output_options = {
+	"Output",
+	(const struct command_option[]){
+		{ "data", 'd', "PATH", "The recording, or - for a pipe (default: " PERFDATA_DEFAULT_NAME ")",
+		  option_text, FIELD(path) },
+		{ "output", 'o', "PATH", "The same as --data", option_text, FIELD(path) },
+		{ 0 },
+	},
+};
+
+static struct error *check_request(const struct sample_request *request)
+{
+	if (request_samples_program(request) && !*request->arguments)
+		return error_usage("`sample` needs PROGRAM [ARGUMENT...], or one of -p, -t, -a and -C");
+	if (request->all_cpus && request_names_tasks(request))
+		return error_usage("-a samples every process, so it does not go with -p or -t");
+	if (request->processes.ids.count && request->threads.ids.count)
+		return error_usage("give either -p or -t");
+	if (request->frequency && request->period)
+		return error_usage("give either -F or -c");
+	if (request->off_cpu && request->cpus.ids.count)
+		return error_usage("--off-cpu does not go with -C: a thread may wake on another CPU");
+	return NULL;
+}
+
+static void summarize(const struct sample_result *result, const char *path)
+{
+	AUTO_BUFFER(line);
+
+	if (WIFSIGNALED(result->wait_status))
+		notice_tell(&terminal_notices, "the program was ended by signal %d (%s)", WTERMSIG(result->wait_status),
+			    strsignal(WTERMSIG(result->wait_status)));
+	buffer_printf(&line, "%s sample%s, %s in %s", count_text(result->samples).text, plural(result->samples),
+		      size_text(result->bytes).text, path);
+	if (result->stacks)
+		buffer_printf(&line, "; %.1f%% of stacks are cut",
+			      100 * (double)result->cut_stacks / (double)result->stacks);
+	if (result->waited)
+		buffer_printf(&line, "; threads waited %s (`report --event=offcpu-time`)",
+			      duration_text(result->waited).text);
+	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));
+}
+
+static struct error *run(void *context, struct invocation *invocation)
+{
+	struct sample_settings *settings = context;
+	struct sample_request *request = &settings->request;
+	CLEANUP(output_close) struct output output = { .fd = -1 };
+	struct sample_result result;
+
+	request->arguments = invocation->operands;
+	request->notices = &terminal_notices;
+	request->output = &output;
+	TRY(check_request(request));
+	TRY(output_open(&output, settings->path ?: PERFDATA_DEFAULT_NAME));
+	TRY(sampler_run(request, &result));
+	summarize(&result, output.is_standard_output ? "the pipe" : output.path);
+	invocation->status = exit_status_of(result.wait_status);
+	return NULL;
+}
+
+static void free_settings(void *settings)
+{
+	struct sample_request *request = &((struct sample_settings *)settings)->request;
+
+	id_list_deinit(&request->processes);
+	id_list_deinit(&request->threads);
+	id_list_deinit(&request->cpus);
+	event_list_deinit(&request->events);
+}
+
+const struct command sample_command = {
+	.name = "sample",
+	.operands = "[PROGRAM [ARGUMENT...]]",
+	.summary = "Sample a program's stacks into perf.data",
+	.options =
+		(const struct option_use[]){
+			{ &target_options, 0 }, { &sampling_options, 0 }, { &output_options, 0 }, { 0 } },
+	.settings_size = sizeof(struct sample_settings),
+	.runs_program = true,
+	.run = run,
+	.free_settings = free_settings,
+};

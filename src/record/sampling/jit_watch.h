@@ -1,0 +1,41 @@
+/*
+ * The files in which one process names its generated code. A map file has no times, so we note how it grows. They are
+ * parsed once, when the process ends, and only if its code was hit.
+ */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/map.h"
+#include "symbols/jit_table.h"
+
+struct jit_source {
+	struct jit_file *file;
+	uint64_t until; /* when we were forked from its writer, or UINT64_MAX if it is our own */
+};
+
+/* Zeroed but for the first two fields, it is ready. */
+struct jit_watch {
+	int32_t pid;
+	uint64_t started; /* by CLOCK_REALTIME */
+	uid_t owner;
+	char *map_path; /* NULL until the process is known to have generated code */
+	struct jit_file *map; /* among the sources, once it is found */
+	uint64_t next_search;
+	struct error *refusal; /* why the last file that was found is not used */
+	ARRAY(struct jit_source) sources;
+	struct map hits; /* a set of addresses */
+};
+
+/* For a process that has mapped code with no file. */
+void jit_watch_begin(struct jit_watch *watch);
+void jit_watch_add_dump(struct jit_watch *watch, const char *path);
+void jit_watch_inherit(struct jit_watch *child, const struct jit_watch *parent, uint64_t time);
+/* Looks for the map file, or at its size. The more often this is called, the better its times are. */
+void jit_watch_poll(struct jit_watch *watch, uint64_t now);
+
+/* Looks a last time, and adds the functions that were hit to `code`. */
+void jit_watch_collect(struct jit_watch *watch, struct jit_table *code, struct notices *notices);
+void jit_watch_remove_map(const struct jit_watch *watch);
+void jit_watch_deinit(struct jit_watch *watch);

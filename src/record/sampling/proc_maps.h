@@ -1,0 +1,21 @@
+/* A process's mappings as /proc/PID/maps lists them, in the form that the kernel's records have. */
+#pragma once
+
+#include "base/array.h"
+#include "formats/perfdata/records.h"
+
+#define ANONYMOUS_PATH "//anon"
+
+struct proc_maps {
+	ARRAY(struct perf_map) maps; /* by address */
+	char *text; /* holds their paths */
+};
+
+/* `proc` is where procfs is. A process that is gone, or not ours to see, has none. */
+void proc_maps_read(struct proc_maps *maps, const char *proc, int32_t pid);
+void proc_maps_deinit(struct proc_maps *maps);
+/* NULL if nothing is mapped there. */
+const struct perf_map *proc_maps_find(const struct proc_maps *maps, uint64_t address);
+
+/* Whether this kernel lets a program name its anonymous memory, with prctl(PR_SET_VMA). */
+bool proc_maps_can_have_names(void);

@@ -1,0 +1,50 @@
+/* What `sample` is asked to do. Zero stands for the default throughout. */
+#pragma once
+
+#include "record/output.h"
+#include "record/sampling/event_list.h"
+#include "record/sampling/system_files.h"
+
+enum call_graph { CALL_GRAPH_DWARF, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_NONE };
+
+enum {
+	DEFAULT_FREQUENCY = 4000,
+	DEFAULT_STACK_COPY = 32 << 10,
+	LARGEST_STACK_COPY = UINT16_MAX - 7,
+};
+
+struct sample_request {
+	char *const *arguments; /* the program, which with another target only says how long to sample; may be empty */
+	struct id_list processes, threads, cpus;
+	bool all_cpus;
+
+	struct event_list events;
+	uint64_t frequency, period;
+	enum call_graph call_graph;
+	uint64_t stack_copy, frame_limit;
+	uint64_t ring_pages;
+	bool off_cpu, data_addresses, no_jit_flags;
+
+	struct output *output;
+	struct notices *notices;
+};
+
+static inline bool request_names_tasks(const struct sample_request *request)
+{
+	return request->processes.ids.count || request->threads.ids.count;
+}
+
+static inline bool request_is_system_wide(const struct sample_request *request)
+{
+	return !request_names_tasks(request) && (request->all_cpus || request->cpus.ids.count);
+}
+
+static inline bool request_samples_program(const struct sample_request *request)
+{
+	return !request_names_tasks(request) && !request_is_system_wide(request);
+}
+
+static inline uint64_t request_stack_copy(const struct sample_request *request)
+{
+	return request->stack_copy ?: DEFAULT_STACK_COPY;
+}

@@ -1,0 +1,134 @@
+#include "record/sampling/stacks.h"
+
+#include "base/text.h"
+
+/* A chain of this many still fits in a record, beside the kernel's part and a tracepoint's data. */
+enum { FRAME_LIMIT = 4096 };
+/* A cause is worth a warning once it has cut this many stacks, and this share of all. */
+enum { NOTABLE_COUNT = 10, NOTABLE_PERCENT = 5 };
+
+struct search {
+	struct processes *processes;
+	int32_t pid;
+	struct code_object *last; /* that was found */
+};
+
+static bool find_code(void *context, uint64_t address, struct code_place *place)
+{
+	struct search *search = context;
+	struct code_object *object = processes_find(search->processes, search->pid, address, &place->file_offset);
+
+	if (object) {
+		place->table = object->rules;
+		search->last = object;
+	}
+	return object;
+}
+
+static enum stack_fate fate_of(const struct stacks *stacks, enum unwind_end end, const struct stack_copy *copy,
+			       const struct code_object *last)
+{
+	/* The kernel shortens the largest copy, to keep the record within its limit. */
+	size_t wanted = MIN(request_stack_copy(stacks->request), LARGEST_STACK_COPY - 4096);
+
+	if (end == UNWIND_WHOLE)
+		return STACK_WHOLE;
+	if (end == UNWIND_TOO_DEEP)
+		return STACK_TOO_DEEP;
+	if (end == UNWIND_COPY_ENDED && copy->size >= wanted)
+		return STACK_LARGER_THAN_COPY;
+	return !last || !copy->size ? STACK_UNREADABLE : STACK_DEAD_END;
+}
+
+void stacks_complete(struct stacks *stacks, struct perf_sample *sample, const struct stack_copy *copy)
+{
+	struct search search = { stacks->processes, sample->stamp.pid, NULL };
+
+	stacks->chain.count = 0;
+	while (cursor_left(&sample->chain))
+		array_push(&stacks->chain, cursor_u64(&sample->chain));
+
+	size_t in_kernel = stacks->chain.count;
+	array_push(&stacks->chain, PERF_CONTEXT_USER);
+	array_reserve(&stacks->chain, stacks->chain.count + FRAME_LIMIT);
+
+	struct unwound unwound = unwinder_run(&stacks->unwinder, copy, (struct code_finder){ find_code, &search },
+					      stacks->chain.items + stacks->chain.count, FRAME_LIMIT);
+	enum stack_fate fate = fate_of(stacks, unwound.end, copy, search.last);
+
+	/* In an exec, the registers are still those of the program that has gone. */
+	stacks->chain.count = in_kernel && !search.last ? in_kernel : stacks->chain.count + unwound.count;
+	stacks->fates[fate]++;
+	if (fate == STACK_DEAD_END)
+		search.last->dead_ends++;
+	sample->chain = cursor_over(stacks->chain.items, stacks->chain.count * sizeof(uint64_t));
+}
+
+void stacks_complete_sampled(struct stacks *stacks, struct perf_sample *sample, const struct perf_event_attr *attr)
+{
+	struct stack_copy copy = { .bytes = sample->stack.at, .size = cursor_left(&sample->stack) };
+
+	if (!sample->registers_abi)
+		return;
+	registers_read_sampled(&copy.registers, attr->sample_regs_user, &sample->registers);
+	if (sample->registers_abi != PERF_SAMPLE_REGS_ABI_64)
+		copy.size = MIN(copy.size, 1); /* its words are not ours */
+	stacks_complete(stacks, sample, &copy);
+}
+
+void stacks_deinit(struct stacks *stacks)
+{
+	unwinder_deinit(&stacks->unwinder);
+	array_deinit(&stacks->chain);
+}
+
+uint64_t stacks_count(const struct stacks *stacks)
+{
+	uint64_t count = 0;
+
+	for (unsigned fate = 0; fate < STACK_FATES; fate++)
+		count += stacks->fates[fate];
+	return count;
+}
+
+/* 0 if it is too small to speak of. */
+static unsigned notable_percent(const struct stacks *stacks, enum stack_fate fate)
+{
+	unsigned percent = stacks->fates[fate] < NOTABLE_COUNT ? 0 : 100 * stacks->fates[fate] / stacks_count(stacks);
+
+	return percent < NOTABLE_PERCENT ? 0 : percent;
+}
+
+static void report_dead_ends(const struct stacks *stacks, unsigned percent)
+{
+	const struct code_object *worst = NULL;
+
+	array_for_each(object, &stacks->processes->objects.distinct)
+		if (!worst || (*object)->dead_ends > worst->dead_ends)
+			worst = *object;
+	if (worst)
+		notice_warn(stacks->request->notices, "%u%% of stacks are cut, most of them in %s; %s", percent,
+			    worst->module.path,
+			    worst->rules ? "build it with -fasynchronous-unwind-tables or -fno-omit-frame-pointer" :
+			    worst->file	 ? "code of another architecture needs --call-graph fp" :
+					   "code with no readable file can be unwound only if it keeps frame pointers");
+}
+
+void stacks_report(const struct stacks *stacks)
+{
+	const struct sample_request *request = stacks->request;
+	unsigned percent = notable_percent(stacks, STACK_LARGER_THAN_COPY);
+
+	if (percent)
+		notice_warn(request->notices,
+			    "%u%% of stacks are cut, being larger than the %s bytes that are copied; %s", percent,
+			    count_text(request_stack_copy(request)).text,
+			    request_stack_copy(request) < LARGEST_STACK_COPY ?
+				    "use --call-graph dwarf,65528" :
+				    "build with -fno-omit-frame-pointer and use --call-graph fp");
+	if ((percent = notable_percent(stacks, STACK_TOO_DEEP)))
+		notice_warn(request->notices, "%u%% of stacks are cut, having more than %d frames", percent,
+			    FRAME_LIMIT);
+	if ((percent = notable_percent(stacks, STACK_DEAD_END)))
+		report_dead_ends(stacks, percent);
+}
