@@ -40,13 +40,15 @@ static void write_name(struct diagram *diagram, const struct call_node *node)
 	write_quoted(diagram, call_node_name(node, diagram->view->labels));
 }
 
-/* A name is also its node's label, in which Graphviz obeys backslashes and HTML's entities. */
+/* A name is also its node's label, in which Graphviz obeys backslashes and HTML's entities. It replaces one that starts with %. */
 static void escape_for_dot(struct buffer *out, const char *at)
 {
 	if (*at == '"' || *at == '\\')
 		buffer_u8(out, '\\');
-	buffer_u8(out, (uint8_t)*at);
-	buffer_text(out, *at == '&' ? "amp;" : "");
+	if (*at == '&' || *at == '%')
+		buffer_printf(out, "&#%d;", *at);
+	else
+		buffer_u8(out, (uint8_t)*at);
 }
 
 static void begin_dot(struct diagram *diagram, const struct call_tree *tree)
