@@ -62,8 +62,8 @@ def masked(text):
 
 def both(folder, words, name="one"):
     def output(tool, prefix):
-        return tool(*words.replace("OTHER", f"{prefix}.two").split(), "-d", f"{prefix}.{name}", "--no-sched", "--no-pager",
-                    cwd=folder).stdout
+        command, *rest = words.replace("OTHER", f"{prefix}.two").split()
+        return tool(command, "-d", f"{prefix}.{name}", "--no-sched", "--no-pager", *rest, cwd=folder).stdout
 
     return masked(output(tracelace, "ours")), masked(output(lambda *words, **options: run("uftrace", *words, **options), "theirs"))
 

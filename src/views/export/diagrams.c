@@ -40,7 +40,8 @@ static void write_name(struct diagram *diagram, const struct call_node *node)
 	write_quoted(diagram, call_node_name(node, diagram->view->labels));
 }
 
-/* A name is also its node's label, in which Graphviz obeys backslashes and HTML's entities. It replaces one that starts with %. */
+/* A name is also its node's label, in which Graphviz obeys backslashes and HTML's entities. It replaces one that starts
+ * with %. */
 static void escape_for_dot(struct buffer *out, const char *at)
 {
 	if (*at == '"' || *at == '\\')

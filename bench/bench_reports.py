@@ -1,0 +1,21 @@
+"""The views that need more than plain sums, beside uftrace's."""
+
+import json
+
+from measure import TRACELACE, build_workload, median_seconds, output, seconds, show_beside
+
+VIEWS = ["report --avg-self", "report --task", "graph", "dump --flame-graph"]
+
+
+def run() -> None:
+    program = build_workload("fib")
+    hooks = ["-P", ".", "--no-libcall", "--no-event"]
+    seconds([TRACELACE, "record", "-d", "ours", *hooks, program])
+    seconds(["uftrace", "record", "-d", "theirs", *hooks, program])
+    calls = json.loads(output(TRACELACE, "info", "-d", "ours", "--format=json"))["calls"]
+
+    print(f"{program.name}: per call, of {calls:,}")
+    for view in VIEWS:
+        [ours] = median_seconds([TRACELACE, *view.split(), "-d", "ours"])
+        theirs = seconds(["uftrace", *view.split(), "--no-pager", "-d", "theirs"])
+        show_beside(view, ours * 1e9 / calls, theirs * 1e9 / calls, "ns", "uftrace")
