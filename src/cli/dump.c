@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/reading.h"
+#include "filter/quantity.h"
 #include "views/export/call_graphs.h"
 #include "views/export/chrome.h"
 #include "views/export/jsonl.h"
@@ -10,6 +11,7 @@ struct dump_settings {
 	const struct exporter *exporter; /* NULL for the first */
 	bool shows_outside_events;
 	const char *event;
+	uint64_t sample_time;
 };
 
 static void write_raw(const struct view *view, const struct dump_settings *settings)
@@ -31,7 +33,7 @@ static void write_jsonl(const struct view *view, const struct dump_settings *set
 
 static void write_flame_graph(const struct view *view, const struct dump_settings *settings)
 {
-	*view->outcome = flame_graph_print(view, settings->event, 0);
+	*view->outcome = flame_graph_print(view, settings->event, settings->sample_time);
 }
 
 static void write_graphviz(const struct view *view, const struct dump_settings *settings)
@@ -68,6 +70,13 @@ static struct error *choose_exporter(const struct command_option *option, void *
 	return error_usage("'%s' is not one of %s", text, buffer_terminated(&names));
 }
 
+static struct error *set_sample_time(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	TRY(quantity_parse_duration(text, field));
+	return *(uint64_t *)field ? NULL : error_usage("'%s' is less than a nanosecond", text);
+}
+
 #define FIELD(member) offsetof(struct dump_settings, member)
 
 static const struct option_group dump_options = {
@@ -82,6 +91,8 @@ static const struct option_group dump_options = {
 		{ "graphviz", 0, NULL, "The call graph, for dot", choose_exporter, FIELD(exporter) },
 		{ "mermaid", 0, NULL, "The call graph, as a Mermaid flowchart", choose_exporter, FIELD(exporter) },
 		{ "event", 0, "NAME|all", "With those three, whose samples to count", option_text, FIELD(event) },
+		{ "sample-time", 0, "TIME", "With --flame-graph, the time of calls that counts as 1", set_sample_time,
+		  FIELD(sample_time) },
 		{ "event-full", 0, NULL, "With --chrome, keep the events outside all calls", option_set,
 		  FIELD(shows_outside_events) },
 		{ 0 },
@@ -98,9 +109,11 @@ static void show(const struct view *view, const void *options)
 static struct error *run(void *context, struct invocation *invocation)
 {
 	const struct dump_settings *settings = context;
+	void (*write)(const struct view *, const struct dump_settings *) = (settings->exporter ?: exporters)->write;
 
 	(void)invocation;
-	void (*write)(const struct view *, const struct dump_settings *) = (settings->exporter ?: exporters)->write;
+	if (settings->sample_time && write != write_flame_graph)
+		return error_usage("--sample-time goes with --flame-graph");
 	if (settings->event && write != write_flame_graph && write != write_graphviz && write != write_mermaid)
 		return error_usage("--event goes with --flame-graph, --graphviz or --mermaid");
 	return reading_show(&settings->reading, show, settings);
