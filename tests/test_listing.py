@@ -77,7 +77,8 @@ def test_on_uftraces_own_data_even_the_times_agree(folder, name, options):
 def test_threads_and_children_are_laid_out_as_in_uftrace(folder, options):
     """With --no-merge, as uftrace keeps a call's two lines apart around an event that it does not show."""
     arguments = ["replay", "-d", folder / "family.uftrace", "-f", "tid", "--no-merge", "--no-event", *options.split()]
-    ours, theirs = (masked(text).split("stopped tracing") for text in (tracelace(*arguments).stdout, uftrace(*arguments)))
+    ours = masked(tracelace(*arguments).stdout).split("stopped tracing")
+    theirs = masked(uftrace(*arguments)).split("stopped tracing")
     assert ours[0] == theirs[0]
     assert ours[1].split("=\n")[1] == theirs[1].split("=\n")[1]
 
