@@ -4,6 +4,7 @@ import html
 import json
 import re
 import shutil
+import struct
 from pathlib import Path
 
 import pytest
@@ -134,6 +135,13 @@ def test_library_calls_can_be_left_out_of_every_view(folder):
     assert set(recording.calls("--no-libcall")) == {"main", "a", "b", "c", "compare"}
 
 
+@pytest.mark.sanitized
+def test_filters_see_what_is_then_left_out(folder):
+    recording = Recording(folder / "values.uftrace")
+    assert "compare" not in recording.text("replay", "--no-libcall", "-N", "qsort")
+    assert recording.text("replay", "-f", "none", "--no-args", "-D1", "-F", "^c$@if:arg1==3") == "c();\n"
+
+
 @pytest.mark.parametrize("style", ["simple", "full", "no"])
 def test_names_are_demangled_as_in_uftrace(style):
     program = build(CLASSES, "-O0", "-pg", compiler="g++")
@@ -190,6 +198,31 @@ def test_jsonl_has_arguments_and_return_values(folder):
     assert [event["arguments"] for event in recording.events() if "arguments" in event] == [["text", 1.5], [3]]
     assert [event["retval"] for event in recording.events() if "retval" in event] == ["0x3", 1]
     assert not any({"arguments", "retval"} & set(event) for event in recording.events("--no-args"))
+
+
+@pytest.mark.sanitized
+def test_a_sample_shows_with_its_stack_in_every_listing():
+    """A perf.data in pipe mode: cpu-clock with IP, TID, TIME, CALLCHAIN and PERIOD; a map; one sample."""
+    def item(kind, body):
+        return struct.pack("<IHH", kind, 2, 8 + len(body)) + body
+
+    program = build("listing.c", "-O0", "-no-pie", "-g")
+    symbols = {name: int(at, 16) + 4 for at, name in re.findall(r"(\w+) T (\w+)", run("nm", program).stdout)}
+    path = bytes(program).ljust(len(bytes(program)) // 8 * 8 + 8, b"\0")
+    Path("perf.data").write_bytes(
+        b"PERFILE2" + struct.pack("<Q", 16) + item(64, struct.pack("<IIQQQ", 1, 64, 0, 500, 0x127).ljust(72, b"\0")) +
+        item(1, struct.pack("<IIQQQ", 7, 7, 0x400000, 0x2000, 0) + path) +
+        item(9, struct.pack("<QIIQQQQQQ", symbols["b"], 7, 7, 9000, 500, 3, *map(symbols.get, ["b", "a", "main"]))))
+    recording = Recording("perf.data")
+    line = "/* sample cpu-clock (500): main > a > b"
+    assert recording.text("replay", "-f", "tid").splitlines()[1:] == [f" [     7] | {line} */"]
+    assert re.fullmatch(re.escape(line) + r"@program \*/ /\* \S*listing.c:\d+ \*/\n",
+                        recording.text("replay", "-f", "none", "--libname", "--srcline"))
+    assert f"[sample] cpu-clock weight: 500\n  stack[0] b({symbols['b']:x}) program\n" in recording.text("dump")
+    assert json.loads(recording.text("dump", "--chrome"))["traceEvents"][-1]["args"]["stack"] == ["b", "a", "main"]
+    stack = [{"ip": hex(symbols[name]), "function": name, "module": "program"} for name in ("b", "a", "main")]
+    assert recording.events() == [{"kind": "sample", "time_ns": 9000, "pid": 7, "tid": 7, **stack[0],
+                                   "event": "cpu-clock", "weight": 500, "stack": stack}]
 
 
 LISTINGS = ["replay", "replay -f all", "replay --flat", "replay --format=html", "dump", "dump --chrome",

@@ -105,10 +105,11 @@ static bool add_up(struct reader *base, struct sums_sink *sink)
 
 static void destroy(struct source *source)
 {
-	AUTO_FREE void *layer = (void *)(uintptr_t)layer_of(source);
+	const struct sieve_operations *layer = layer_of(source);
 
-	source->operations = layer_of(source)->inner;
+	source->operations = layer->inner;
 	source->operations->destroy(source);
+	free((void *)(uintptr_t)layer);
 }
 
 void sieve_attach(struct source *source, const struct sieve *sieve)
@@ -118,17 +119,12 @@ void sieve_attach(struct source *source, const struct sieve *sieve)
 
 	const struct source_operations *inner = source->operations;
 	struct sieve_operations *layer = NEW(struct sieve_operations);
-	*layer = (struct sieve_operations){
-		.operations = { .format = inner->format,
-				.create_reader = create_reader,
-				.destroy_reader = destroy_reader,
-				.start = start,
-				.read = read_events,
-				.add_up = inner->add_up && !sieve->no_library_calls ? add_up : NULL,
-				.verify = inner->verify,
-				.destroy = destroy },
-		.inner = inner,
-		.sieve = *sieve,
-	};
+	*layer = (struct sieve_operations){ *inner, inner, *sieve };
+	layer->operations.create_reader = create_reader;
+	layer->operations.destroy_reader = destroy_reader;
+	layer->operations.start = start;
+	layer->operations.read = read_events;
+	layer->operations.add_up = inner->add_up && !sieve->no_library_calls ? add_up : NULL;
+	layer->operations.destroy = destroy;
 	source->operations = &layer->operations;
 }

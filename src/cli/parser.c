@@ -109,33 +109,34 @@ static struct error *apply(struct parser *parser, const struct entry *entry, con
 	return entry->field ? error_within(option->apply(option, entry->field, text), "%s", spelling) : NULL;
 }
 
-static struct error *find_by_beginning(struct parser *parser, const char *word, size_t size, const struct entry **found)
+/* The only one whose name begins so, or NULL. `names` gets them all. */
+static const struct entry *entry_beginning(const struct parser *parser, const char *name, size_t size,
+					   struct buffer *names)
 {
-	AUTO_BUFFER(names);
-	size_t count = 0;
+	const struct entry *only = NULL;
 
 	array_for_each(entry, &parser->entries) {
-		if (size && strncmp(entry->option->name, word + 2, size) == 0) {
-			buffer_printf(&names, "%s--%s", count++ ? ", " : "", entry->option->name);
-			*found = entry;
+		if (size && strncmp(entry->option->name, name, size) == 0) {
+			only = names->size ? NULL : entry;
+			buffer_printf(names, "%s--%s", names->size ? ", " : "", entry->option->name);
 		}
 	}
-	if (count > 1)
-		return error_usage("--%.*s could be any of %s", (int)size, word + 2, buffer_terminated(&names));
-	if (count)
-		return NULL;
-	parser->line->unknown_option = word;
-	return error_usage("there is no option --%.*s here", (int)size, word + 2);
+	return only;
 }
 
 static struct error *parse_long(struct parser *parser, const char *word, char ***rest)
 {
 	const char *name = word + strlen("--");
 	size_t size = strcspn(name, "=");
-	const struct entry *entry = entry_named(parser, name, size);
+	AUTO_BUFFER(names);
+	const struct entry *entry = entry_named(parser, name, size) ?: entry_beginning(parser, name, size, &names);
 
-	if (!entry)
-		TRY(find_by_beginning(parser, word, size, &entry));
+	if (!entry && names.size)
+		return error_usage("--%.*s could be any of %s", (int)size, name, buffer_terminated(&names));
+	if (!entry) {
+		parser->line->unknown_option = word;
+		return error_usage("there is no option --%.*s here", (int)size, name);
+	}
 
 	AUTO_FREE char *spelling = string_format("--%s", entry->option->name);
 	return apply(parser, entry, spelling, name[size] ? name + size + 1 : NULL, rest);

@@ -70,11 +70,12 @@ struct error *reading_prepare(const struct reading_settings *settings, struct so
 	symbol_folder_rename(&folder, source->catalog);
 	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
-	sieve_attach(source, &settings->sieve);
 
 	struct error *error = filters_apply(&settings->filters, settings->demangling, opened);
 	if (error)
 		source_destroy(source);
+	else /* After the filters, which may name a library call or test an argument. */
+		sieve_attach(*opened, &settings->sieve);
 	return error;
 }
 

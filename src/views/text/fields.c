@@ -125,16 +125,22 @@ static bool write_module(const struct line *line, size_t width)
 static const struct column {
 	const char *name, *title;
 	bool (*write)(const struct line *line, size_t width);
+	size_t widening; /* for samples, which reach the kernel's long addresses and name */
 } columns[FIELDS] = {
-	[FIELD_DURATION] = { "duration", " DURATION ", write_duration },
-	[FIELD_TID] = { "tid", "   TID  ", write_tid },
-	[FIELD_ADDRESS] = { "addr", "   ADDRESS  ", write_address },
-	[FIELD_TIME] = { "time", "     TIMESTAMP    ", write_time },
-	[FIELD_DELTA] = { "delta", " TIMEDELTA", write_delta },
-	[FIELD_ELAPSED] = { "elapsed", "  ELAPSED ", write_elapsed },
-	[FIELD_TASK] = { "task", "      TASK NAME", write_task },
-	[FIELD_MODULE] = { "module", "     MODULE NAME", write_module },
+	[FIELD_DURATION] = { "duration", " DURATION ", write_duration, 0 },
+	[FIELD_TID] = { "tid", "   TID  ", write_tid, 0 },
+	[FIELD_ADDRESS] = { "addr", "   ADDRESS  ", write_address, 4 },
+	[FIELD_TIME] = { "time", "     TIMESTAMP    ", write_time, 0 },
+	[FIELD_DELTA] = { "delta", " TIMEDELTA", write_delta, 0 },
+	[FIELD_ELAPSED] = { "elapsed", "  ELAPSED ", write_elapsed, 0 },
+	[FIELD_TASK] = { "task", "      TASK NAME", write_task, 0 },
+	[FIELD_MODULE] = { "module", "     MODULE NAME", write_module, 4 },
 };
+
+static size_t width_of(const struct fields *fields, const struct column *column)
+{
+	return strlen(column->title) + (fields->view->source->summary.samples ? column->widening : 0);
+}
 
 struct error *fields_choose(const struct field_choice *choice, uint32_t *set)
 {
@@ -168,8 +174,11 @@ void fields_deinit(struct fields *fields)
 
 void fields_append_titles(const struct fields *fields, struct buffer *out)
 {
-	for (unsigned i = 0; i < fields->count; i++)
-		buffer_printf(out, "%c%s", i ? ' ' : '#', columns[fields->order[i]].title);
+	for (unsigned i = 0; i < fields->count; i++) {
+		const struct column *column = &columns[fields->order[i]];
+
+		buffer_printf(out, "%c%*s", i ? ' ' : '#', (int)width_of(fields, column), column->title);
+	}
 	buffer_text(out, fields->count ? "   FUNCTION" : "");
 }
 
@@ -179,7 +188,7 @@ void fields_append(struct fields *fields, struct buffer *out, const struct event
 
 	for (unsigned i = 0; i < fields->count; i++) {
 		const struct column *column = &columns[fields->order[i]];
-		size_t width = strlen(column->title);
+		size_t width = width_of(fields, column);
 
 		buffer_u8(out, ' ');
 		if (!column->write(&line, width))
@@ -191,6 +200,6 @@ void fields_append(struct fields *fields, struct buffer *out, const struct event
 void fields_append_blank(const struct fields *fields, struct buffer *out)
 {
 	for (unsigned i = 0; i < fields->count; i++)
-		buffer_fill(out, ' ', 1 + strlen(columns[fields->order[i]].title));
+		buffer_fill(out, ' ', 1 + width_of(fields, &columns[fields->order[i]]));
 	buffer_text(out, fields->count ? " | " : "");
 }
