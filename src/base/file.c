@@ -37,10 +37,15 @@ bool file_read_at(int fd, void *bytes, size_t size, uint64_t offset)
 
 bool file_read_whole(const char *path, struct buffer *out)
 {
+	return file_read_up_to(path, SIZE_MAX, out);
+}
+
+bool file_read_up_to(const char *path, size_t limit, struct buffer *out)
+{
 	enum { STEP = 16384 };
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
 
-	while (fd >= 0) {
+	while (fd >= 0 && out->size <= limit) {
 		ssize_t got = read(fd, buffer_reserve(out, STEP), STEP);
 
 		if (got > 0)
@@ -48,7 +53,7 @@ bool file_read_whole(const char *path, struct buffer *out)
 		else if (got == 0 || errno != EINTR)
 			return got == 0;
 	}
-	return false;
+	return fd >= 0;
 }
 
 int file_create_temporary(void)

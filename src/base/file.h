@@ -10,6 +10,8 @@ bool file_write(int fd, const void *bytes, size_t size);
 bool file_read_at(int fd, void *bytes, size_t size, uint64_t offset);
 /* Appends the file's contents. Meant for small files, such as those of /proc. */
 bool file_read_whole(const char *path, struct buffer *out);
+/* The same, but it stops once `out` has more than `limit` bytes. */
+bool file_read_up_to(const char *path, size_t limit, struct buffer *out);
 /* An open file with no name, in TMPDIR, or -1. */
 int file_create_temporary(void);
 

@@ -21,4 +21,4 @@ struct command {
 };
 
 extern const struct command live_command, record_command, sample_command, replay_command, report_command, graph_command,
-	info_command, dump_command;
+	info_command, dump_command, script_command, recv_command;

@@ -3,7 +3,7 @@
 #include "base/text.h"
 #include "cli/reading.h"
 #include "cli/replaying.h"
-#include "cli/tracing.h"
+#include "cli/scripting.h"
 #include "formats/formats.h"
 #include "views/report/report.h"
 
@@ -11,6 +11,7 @@ struct live_settings {
 	struct tracing_settings tracing;
 	struct reading_settings reading;
 	struct replaying_settings replaying;
+	struct scripting_settings scripting;
 	const char *agent_pid;
 	bool keeps_recording, has_report;
 };
@@ -61,6 +62,8 @@ static struct error *record_and_show(struct live_settings *settings, struct invo
 	struct record_result result;
 	struct source *source;
 
+	settings->scripting.request.is_recording = true;
+	TRY(scripting_prepare_recording(&settings->scripting, &live_command, settings));
 	settings->replaying.replay.shows_sources = settings->tracing.source_lines;
 	TRY(replaying_check(&settings->replaying));
 	settings->tracing.is_replayed = true;
@@ -71,6 +74,9 @@ static struct error *record_and_show(struct live_settings *settings, struct invo
 		return error_usage("`live` reads its recording back, so -d must name a file; `record` can write to %s",
 				   path);
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
+	TRY(scripting_run_on_output(&settings->scripting, &settings->tracing,
+				    &(struct reading_settings){ .demangling = settings->reading.demangling }, &output,
+				    invocation));
 	TRY(recording_open_file(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), path ?: "the recording", &terminal_notices,
 				&source));
 	TRY(reading_show_source(&settings->reading, source, show, settings));
@@ -90,6 +96,7 @@ static struct error *run(void *context, struct invocation *invocation)
 
 static void free_settings(void *settings)
 {
+	scripting_settings_deinit(&((struct live_settings *)settings)->scripting);
 	tracing_settings_deinit(&((struct live_settings *)settings)->tracing);
 }
 
@@ -101,6 +108,7 @@ const struct command live_command = {
 						{ &narrowing_option_group,
 						  offsetof(struct live_settings, reading.filters) },
 						{ &live_options, 0 },
+						{ &scripting_options, offsetof(struct live_settings, scripting) },
 						{ &replaying_options, offsetof(struct live_settings, replaying) },
 						{ &showing_options, offsetof(struct live_settings, reading) },
 						{ 0 } },

@@ -8,8 +8,8 @@
 #include "cli/parser.h"
 
 static const struct command *const commands[] = {
-	&live_command,	 &record_command, &sample_command, &replay_command,
-	&report_command, &graph_command,  &info_command,   &dump_command,
+	&live_command,	&record_command, &sample_command, &replay_command, &report_command,
+	&graph_command, &info_command,	 &dump_command,	  &script_command, &recv_command,
 };
 
 /* NULL if the line names none. */

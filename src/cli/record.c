@@ -1,8 +1,13 @@
-#include "cli/tracing.h"
+#include "base/text.h"
+#include "cli/remote.h"
+#include "cli/scripting.h"
 #include "formats/formats.h"
+#include "record/remote/sender.h"
 
 struct record_settings {
 	struct tracing_settings tracing;
+	struct scripting_settings scripting;
+	struct remote_settings remote;
 	const char *path;
 };
 
@@ -12,24 +17,58 @@ static const struct option_group record_options = {
 		{ "data", 'd', "PATH", "The recording, or - for a pipe (default: " DEFAULT_RECORDING ")", option_text,
 		  offsetof(struct record_settings, path) },
 		{ "output", 'o', "PATH", "The same as --data", option_text, offsetof(struct record_settings, path) },
+		REMOTE_OPTIONS(struct record_settings, remote, "Send the recording to `tracelace recv` there"),
 		{ 0 },
 	},
 };
 
+static struct error *record_to_host(struct record_settings *settings, struct invocation *invocation)
+{
+	CLEANUP(output_close) struct output output = { .fd = -1 };
+	struct record_result result;
+	struct endpoint receiver;
+	AUTO_BUFFER(place);
+
+	if (settings->scripting.path)
+		return error_usage("-S reads the recording back, so it does not go with --host; see `recv --run-cmd`");
+	TRY(remote_endpoint(&settings->remote, &receiver));
+	TRY(sender_open(&output, &receiver, path_base_name(settings->path ?: DEFAULT_RECORDING), &place));
+	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
+
+	struct error *error = result.file.failure ? NULL : sender_finish(&output);
+	if (error || result.file.failure)
+		notice_warn(&terminal_notices, "%s may lack even what was sent: %s", buffer_terminated(&place),
+			    error ? error->message : "the connection was lost");
+	error_destroy(error);
+	tracing_summarize(&result, buffer_terminated(&place));
+	return NULL;
+}
+
 static struct error *run(void *context, struct invocation *invocation)
 {
 	struct record_settings *settings = context;
-	CLEANUP(output_close) struct output output;
+	CLEANUP(output_close) struct output output = { .fd = -1 };
 	struct record_result result;
 
+	settings->scripting.request.is_recording = true;
+	TRY(scripting_prepare_recording(&settings->scripting, &record_command, settings));
+	if (settings->remote.host)
+		return record_to_host(settings, invocation);
+	if (settings->remote.port || settings->remote.token_path)
+		return error_usage("--port and --token-file need --host");
 	TRY(output_open(&output, settings->path ?: DEFAULT_RECORDING));
+	if (settings->scripting.path && !output.temporary_path)
+		return error_usage("-S reads the recording back, so -d must name a file");
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
 	tracing_summarize(&result, output.is_standard_output ? "the pipe" : output.path);
-	return NULL;
+	return scripting_run_on_output(&settings->scripting, &settings->tracing, &(struct reading_settings){ 0 },
+				       &output, invocation);
 }
 
 static void free_settings(void *settings)
 {
+	scripting_settings_deinit(&((struct record_settings *)settings)->scripting);
+	remote_settings_deinit(&((struct record_settings *)settings)->remote);
 	tracing_settings_deinit(&((struct record_settings *)settings)->tracing);
 }
 
@@ -39,6 +78,7 @@ const struct command record_command = {
 	.summary = "Run a program and record its calls",
 	.options = (const struct option_use[]){ TRACING_OPTIONS(struct record_settings, tracing),
 						{ &record_options, 0 },
+						{ &scripting_options, offsetof(struct record_settings, scripting) },
 						{ 0 } },
 	.settings_size = sizeof(struct record_settings),
 	.runs_program = true,

@@ -1,0 +1,46 @@
+#include "cli/remote.h"
+
+#include <ctype.h>
+
+#include "base/file.h"
+#include "base/text.h"
+
+static struct error *read_token(struct remote_settings *settings, const char **token)
+{
+	struct buffer *text = &settings->token;
+	const char *origin = settings->token_path ?: TOKEN_VARIABLE;
+
+	if (!settings->token_path)
+		buffer_text(text, getenv(TOKEN_VARIABLE) ?: "");
+	else if (!file_read_up_to(settings->token_path, LINK_LINE_LIMIT, text))
+		return error_usage("cannot read the token from %s: %m", origin);
+	unsetenv(TOKEN_VARIABLE);
+	if (!settings->token_path && !text->size)
+		return NULL;
+
+	bool is_too_long = text->size > LINK_LINE_LIMIT;
+	while (text->size && isspace((unsigned char)text->bytes[text->size - 1]))
+		text->size--;
+	*token = buffer_terminated(text);
+	*token += text_starts_with(*token, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	*token += strspn(*token, " \t\r\n");
+	if (is_too_long || !**token || *token + strcspn(*token, "\r\n") != text->bytes + text->size)
+		return error_usage("%s must hold one line of text, of at most %d bytes", origin, LINK_LINE_LIMIT);
+	return NULL;
+}
+
+struct error *remote_endpoint(struct remote_settings *settings, struct endpoint *endpoint)
+{
+	char *end = NULL;
+	unsigned long port = settings->port ? strtoul(settings->port, &end, 10) : DEFAULT_PORT;
+
+	if (end && (*end || !isdigit((unsigned char)*settings->port) || port > UINT16_MAX))
+		return error_usage("--port: '%s' is not a number from 0 to %d", settings->port, UINT16_MAX);
+	*endpoint = (struct endpoint){ .host = settings->host, .port = (uint16_t)port };
+	return read_token(settings, &endpoint->token);
+}
+
+void remote_settings_deinit(struct remote_settings *settings)
+{
+	buffer_deinit(&settings->token);
+}
