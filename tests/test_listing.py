@@ -150,6 +150,12 @@ def test_names_are_demangled_as_in_uftrace(style):
     assert ours == re.sub(r"(?<=Box[CD])2", "1", theirs)  # A constructor or destructor has two symbols at one address.
 
 
+def test_a_pattern_may_be_a_name_in_full():
+    program = build(CLASSES, "-O0", compiler="g++")
+    done = tracelace("--demangle=full", "--match=glob", "-F", "*(double)", "--no-event", "-f", "none", program)
+    assert done.stdout == "double space::Box::echo<double>(double);\n"
+
+
 def test_live_puts_a_report_first_and_keeps_the_recording_if_asked(folder):
     def outline(text):
         return [line for line in masked(text).splitlines() if not re.match(r"[ D]+\d+  \w+$", line)]

@@ -254,13 +254,26 @@ static void describe(const struct parser *parser, const struct entry *entry, str
 	buffer_printf(out, "%s\n", option->help);
 }
 
+static const struct entry *first_under(const struct parser *parser, const char *title)
+{
+	const struct entry *entry = parser->entries.items;
+
+	while (!text_equal(entry->title, title))
+		entry++;
+	return entry;
+}
+
+/* Groups with the same title are shown as one. */
 void command_describe_options(const struct command *command, struct buffer *out)
 {
 	CLEANUP(parser_deinit) struct parser parser = parser_for(command, NULL, NULL);
 
-	array_for_each(entry, &parser.entries) {
-		if (entry == parser.entries.items || !text_equal(entry->title, entry[-1].title))
-			buffer_printf(out, "\n%s:\n", entry->title);
-		describe(&parser, entry, out);
+	array_for_each(first, &parser.entries) {
+		if (first != first_under(&parser, first->title))
+			continue;
+		buffer_printf(out, "\n%s:\n", first->title);
+		array_for_each(entry, &parser.entries)
+			if (text_equal(entry->title, first->title))
+				describe(&parser, entry, out);
 	}
 }

@@ -29,6 +29,8 @@ const struct option_group tracing_options = {
 		  FIELD(selection.only_library_calls) },
 		{ "with-syms", 0, "DIR", "Name stripped code from the .sym or ELF files in this folder", option_folder,
 		  FIELD(symbol_folder) },
+		{ "demangle", 0, "simple|full|no", "How C++ and Rust names are written, in patterns too", option_choice,
+		  FIELD(demangling) },
 		{ "srcline", 0, NULL, "Store each function's source file and line", option_set, FIELD(source_lines) },
 		{ "no-event", 0, NULL, "Record calls only, with no events between them", option_set, FIELD(no_events) },
 		{ "no-sched", 0, NULL, "Do not record when threads sleep or are pre-empted", option_set,
@@ -66,6 +68,7 @@ static struct error *prepare_filters(struct tracing_settings *settings, struct f
 		TRY(error_within(selection_add_rule(&settings->selection, rule->text,
 						    filter_options_syntax(&settings->filters), rule->letter == 'P'),
 				 "-%c", rule->letter));
+	filter->demangling = settings->demangling;
 	TRY(filter_add_options(filter, &settings->filters));
 	TRY(refuse_kernel_patterns(filter));
 	if (!settings->is_replayed)

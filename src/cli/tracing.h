@@ -14,6 +14,7 @@ struct tracing_settings {
 	bool is_replayed; /* at once, which takes care of color= and backtrace */
 	bool no_events, no_switches;
 	bool source_lines;
+	enum demangling demangling;
 	const char *symbol_folder;
 };
 
