@@ -18,7 +18,7 @@ from native_file import calls_chunk, catalog, whole_file
 pytestmark = pytest.mark.sanitized
 
 
-def random_script(seed):
+def random_script(seed, cuts=0.1):
     """Three threads call, sleep and pass coroutines around, and chunks end anywhere."""
     dice, script = random.Random(seed), Script()
     threads, parked, running = [script.thread() for _ in range(3)], {number: [] for number in range(1, 5)}, {}
@@ -28,7 +28,7 @@ def random_script(seed):
         script.wait(dice.choice([0, 1, 10, 10, 300, 70_000]))
         thread, roll = dice.choice(threads), dice.random()
         if roll < 0.05:
-            thread.sleep(dice.randrange(1, 5000), dice.random() < 0.5, dice.random() < 0.3)
+            thread.sleep(dice.randrange(1, 5000), dice.random() < 0.5, dice.random() < 3 * cuts)
         elif roll < 0.2 and thread in running:
             parked[running.pop(thread)] = thread.park()
         elif roll < 0.2:
@@ -38,7 +38,7 @@ def random_script(seed):
             thread.leave()
         else:
             thread.enter(dice.choice("abcd"))
-        if dice.random() < 0.1:
+        if dice.random() < cuts:
             thread.cut()
     for thread, number in running.items():
         parked[number] = thread.park()
@@ -60,7 +60,7 @@ def spread(prefix, values):
 
 @pytest.mark.parametrize("seed", range(4))
 def test_every_figure_is_exact_across_chunks_coroutines_and_threads(seed):
-    script = random_script(seed)
+    script = random_script(seed, cuts=0.1 if seed % 2 else 0.01)
     recording = script.save()
     report = recording.json("report", "-f", "all,total-stdv,self-stdv")
     assert sorted(row["function"] for row in report["rows"]) == [*"abcd", "top"]
@@ -157,6 +157,7 @@ def test_time_off_the_cpu_goes_back_to_the_function_when_its_rows_are_left_out()
         assert [row["event"] for row in report["schedule"]] == rows
         assert [row["self_ns"] for row in report["rows"] if row["function"] == "nap"] == [self_time]
         assert re.findall("linux:.*", recording.text("graph", option)) == rows
+        assert re.findall("linux:.*", recording.text("report", option)) == rows
 
 
 def test_a_thread_is_charged_only_for_its_time_on_a_cpu():

@@ -156,5 +156,6 @@ void call_tree_read(struct call_tree *tree, struct source *source, const struct 
 	}
 	groups_deinit(&job.functions);
 	groups_deinit(&job.programs);
+	losses_complete(&tree->losses, source);
 	call_tree_finish(tree);
 }

@@ -71,6 +71,12 @@ const char *measure_event(const struct measure *measure, const struct source *so
 	return measure->counter == ALL_COUNTERS ? "all" : source->summary.counters.items[measure->counter].name;
 }
 
+void losses_complete(struct losses *losses, const struct source *source)
+{
+	if (source->summary.counters.count && source->summary.lost > losses->events)
+		*losses = (struct losses){ MAX(losses->gaps, 1), source->summary.lost };
+}
+
 char *losses_text(const struct losses *losses)
 {
 	if (!losses->gaps)

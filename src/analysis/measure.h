@@ -62,5 +62,7 @@ static inline void losses_note(struct losses *losses, const struct event *event)
 		losses_add(losses, (struct losses){ 1, event->value });
 }
 
+/* Adds the samples that are known to be lost, though not when, and so have no gap among the events. */
+void losses_complete(struct losses *losses, const struct source *source);
 /* "2 gaps: 310 events were lost, so these figures are too low", for the caller to free; NULL if nothing was lost. */
 char *losses_text(const struct losses *losses);

@@ -98,21 +98,26 @@ static inline void add_duration(struct totals *totals, uint64_t duration)
 	histogram_add(&totals->histogram, duration);
 }
 
+static void count_absence(struct worker *worker, uint32_t group, enum absence kind, uint64_t duration)
+{
+	struct totals *absence = &worker->part.absences[kind];
+
+	tally_of(worker, group)->totals.off_cpu += duration;
+	absence->count++;
+	absence->total += duration;
+	absence->self += duration;
+	add_duration(absence, duration);
+	spread_add(&absence->self_times, duration);
+}
+
 /* The time up to the switch has just been added to `top`, and is moved from there. */
 static void add_absence(struct worker *worker, const struct event *event, struct frame *top)
 {
 	uint64_t duration = MIN(event->value, top->self);
 
 	if (top->group) {
-		struct totals *absence = &worker->part.absences[absence_of(event)];
-
 		top->self -= duration;
-		worker->tallies.items[top->group].totals.off_cpu += duration;
-		absence->count++;
-		absence->total += duration;
-		absence->self += duration;
-		add_duration(absence, duration);
-		spread_add(&absence->self_times, duration);
+		count_absence(worker, top->group, absence_of(event), duration);
 	} else if (grouping_is_of_tasks(worker->job->request->grouping)) {
 		tally_of(worker, group_for(worker, event->task))->totals.off_cpu += event->value;
 	}
@@ -199,6 +204,14 @@ static void add_sums(struct sums_sink *sink, uint32_t group, const struct call_s
 	totals->self += sums->self;
 }
 
+static void add_absence_from_sums(struct sums_sink *sink, uint32_t group, bool is_preempted, uint64_t duration)
+{
+	struct worker *worker = CONTAINER_OF(sink, struct worker, sink);
+
+	tally_of(worker, group)->totals.self -= duration;
+	count_absence(worker, group, is_preempted ? ABSENCE_PREEMPTED : ABSENCE_SLEEPING, duration);
+}
+
 static bool add_quickly(const struct job *job, struct worker *worker)
 {
 	const struct profile_request *request = job->request;
@@ -213,7 +226,9 @@ static void add_segment(struct job *job, struct worker *worker, const struct seg
 	struct event events[EVENT_BATCH];
 
 	if (!worker->reader) {
-		worker->sink = (struct sums_sink){ .group_of = group_for_sums, .add = add_sums };
+		worker->sink = (struct sums_sink){ .group_of = group_for_sums,
+						   .add = add_sums,
+						   .add_absence = add_absence_from_sums };
 		worker->job = job;
 		worker->reader = reader_create(job->source);
 		array_extend(&worker->stack, 1);
@@ -323,6 +338,7 @@ void profile_init(struct profile *profile, struct source *source, const struct p
 						 { .self_times = job.fragments.by_group.items[group] } });
 	for (unsigned i = 0; i < parallel_workers(); i++)
 		collect(profile, &workers[i]);
+	losses_complete(&profile->losses, source);
 	fragments_deinit(&job.fragments);
 	groups_deinit(&job.groups);
 }

@@ -100,6 +100,8 @@ static bool add_up(struct reader *base, struct sums_sink *sink)
 {
 	struct sieve_reader *reader = CONTAINER_OF(base, struct sieve_reader, reader);
 
+	sink->skips_sleeps = reader->layer->sieve.no_events || reader->layer->sieve.no_switches;
+	sink->skips_preemptions = sink->skips_sleeps || reader->layer->sieve.no_preemptions;
 	return reader->layer->inner->add_up(reader->inner, sink);
 }
 

@@ -80,6 +80,10 @@ struct call_sums {
 struct sums_sink {
 	uint32_t (*group_of)(struct sums_sink *sink, uint32_t function);
 	void (*add)(struct sums_sink *sink, uint32_t group, const struct call_sums *sums);
+	/* Time that a thread spent off the CPU within a call of the group, and that add() has counted as its self time.
+	 */
+	void (*add_absence)(struct sums_sink *sink, uint32_t group, bool is_preempted, uint64_t duration);
+	bool skips_sleeps, skips_preemptions;
 };
 
 struct source_operations {
@@ -89,7 +93,7 @@ struct source_operations {
 	void (*start)(struct reader *reader, const struct segment *segment);
 	size_t (*read)(struct reader *reader, struct event *events, size_t capacity);
 	/*
-	 * Optional: a quicker way through a segment that was just started, and holds only calls. If it returns false,
+	 * Optional: a quicker way through a segment that was just started, and has no gap. If it returns false,
 	 * nothing was added, and the events can still be read. One reader is always given the same sink.
 	 */
 	bool (*add_up)(struct reader *reader, struct sums_sink *sink);

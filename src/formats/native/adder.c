@@ -57,6 +57,22 @@ static bool enter_from(struct pass *pass, struct cursor *in, bool may_be_new)
 	return !cursor_overran(in) && enter(pass, number, may_be_new && !(flags & EVENT_PAUSED));
 }
 
+/* `delta` is the time since the last event. */
+static bool add_other(struct pass *pass, uint64_t delta)
+{
+	uint64_t kind = cursor_varint(&pass->operands), value = cursor_varint(&pass->operands);
+	struct cursor payload = cursor_slice(&pass->operands, cursor_varint(&pass->operands));
+	unsigned flags = cursor_u8(&payload);
+	struct absence_in_call absence = { value, *array_last(&pass->adder->stack), flags & SWITCH_PREEMPTED };
+
+	if (kind != STORED_SWITCH)
+		return kind == STORED_STALL || kind == STORED_STACK || kind == STORED_TASK;
+	if (flags & SWITCH_BACK && absence.group &&
+	    !(absence.is_preempted ? pass->sink->skips_preemptions : pass->sink->skips_sleeps))
+		array_push(&pass->adder->absences, absence);
+	return value <= delta;
+}
+
 static bool add_any(struct pass *pass, uint64_t duration)
 {
 	unsigned code = pass->codes[pass->next];
@@ -73,6 +89,8 @@ static bool add_any(struct pass *pass, uint64_t duration)
 		return enter(pass, (code - CODE_FIRST_ENTER) / 2, true);
 	if (code == CODE_ENTER_WITH_FLAGS)
 		return enter_from(pass, &pass->operands, true);
+	if (code == CODE_OTHER)
+		return add_other(pass, delta);
 	if (code == CODE_EXIT_WITH_FLAGS)
 		cursor_varint(&pass->operands);
 	return (code == CODE_EXIT || code == CODE_EXIT_WITH_FLAGS) && leave(pass);
@@ -145,7 +163,7 @@ bool adder_add_chunk(struct adder *adder, const struct native_file *file, const 
 		return false;
 	array_extend(&adder->group_of, file->functions.count);
 	array_extend(&adder->groups, 1);
-	adder->stack.count = 0;
+	adder->stack.count = adder->absences.count = 0;
 	array_push(&adder->stack, 0);
 
 	bool is_added = add_all(&pass, cursor_over(columns[COLUMN_STACK].bytes, columns[COLUMN_STACK].size),
@@ -157,6 +175,9 @@ bool adder_add_chunk(struct adder *adder, const struct native_file *file, const 
 			sink->add(sink, group, sums);
 		adder->groups.items[group] = (struct open_sums){ 0 };
 	}
+	array_for_each(absence, &adder->absences)
+		if (is_added)
+			sink->add_absence(sink, absence->group, absence->is_preempted, absence->duration);
 	return is_added;
 }
 
@@ -165,4 +186,5 @@ void adder_deinit(struct adder *adder)
 	array_deinit(&adder->group_of);
 	array_deinit(&adder->groups);
 	array_deinit(&adder->stack);
+	array_deinit(&adder->absences);
 }

@@ -12,9 +12,15 @@ struct adder {
 	})
 	groups;
 	ARRAY(uint32_t) stack;
+	ARRAY(struct absence_in_call {
+		uint64_t duration;
+		uint32_t group;
+		bool is_preempted;
+	})
+	absences;
 };
 
-/* False, with nothing added, if the chunk holds more than calls, or is unsound, or is too small to gain by this. */
+/* False, with nothing added, if the chunk has gaps or values, or is unsound, or is too small to gain by this. */
 bool adder_add_chunk(struct adder *adder, const struct native_file *file, const struct chunk_header *header,
 		     const struct buffer columns[CALLS_COLUMNS], struct sums_sink *sink);
 void adder_deinit(struct adder *adder);
