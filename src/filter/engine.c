@@ -41,6 +41,7 @@ struct engine {
 	struct event_queue held;
 	unsigned shut; /* enum shut_cause */
 	uint32_t task;
+	uint32_t own_depth; /* on the thread's own stack, under the coroutine that runs */
 	uint64_t time, opened_at;
 	uint64_t stack, told_stack; /* the coroutine that runs, and the one that the last event to go out ran on */
 	struct event leaving; /* the first half of a switch that -t has yet to decide on */
@@ -80,7 +81,7 @@ static inline void emit(struct engine *engine, struct event event)
 	if (UNLIKELY(engine->told_stack != engine->stack)) {
 		struct event move = event_now(engine, EVENT_STACK, engine->told_stack = engine->stack);
 
-		move.depth = event.depth + (event.kind == EVENT_EXIT);
+		move.depth = engine->stack ? engine->own_depth : event.depth + (event.kind == EVENT_EXIT);
 		put(engine, &move);
 	}
 	event.time = engine->time;
@@ -252,6 +253,14 @@ static void emit_backtrace(struct engine *engine, const struct call *call)
 	}
 }
 
+/* A segment may start on a coroutine without saying which. */
+static void note_coroutine(struct engine *engine, const struct call *root)
+{
+	engine->own_depth = root[-1].inner_depth;
+	if (!engine->stack)
+		engine->stack = engine->told_stack = SOME_COROUTINE;
+}
+
 static inline void enter(struct engine *engine, const struct event *event)
 {
 	const struct treatment *treatment = filter_treatment_of(engine->setting.filter, event->function);
@@ -266,8 +275,8 @@ static inline void enter(struct engine *engine, const struct event *event)
 	call->conditions = (uint32_t)known;
 	if (UNLIKELY(treatment->conditions) && !(event->flags & EVENT_PARTIAL))
 		call->conditions = conditions_that_hold(engine->setting.filter, treatment->conditions, event);
-	if (UNLIKELY(call->begins_coroutine) && !engine->stack)
-		engine->stack = engine->told_stack = SOME_COROUTINE;
+	if (UNLIKELY(call->begins_coroutine))
+		note_coroutine(engine, call);
 	engine->task = event->task;
 
 	unsigned actions = place(engine, call, treatment);

@@ -296,13 +296,26 @@ unsigned filter_possible_actions(const struct filter *filter, const struct candi
 	return actions;
 }
 
-bool filter_needs(const struct filter *filter, const struct candidate *function)
+static const char *file_of(const struct filter *filter, const struct candidate *function)
+{
+	struct locator *locator = filter->catalog->locator;
+
+	if (!locator || function->is_import || !filter_names_locations(filter))
+		return NULL;
+	return locator
+		->locate(locator, &(struct function){ function->symbol, function->address, function->size,
+						      .module = function->module_number })
+		.file;
+}
+
+bool filter_needs(const struct filter *filter, struct candidate function)
 {
 	struct effect certain = { 0 };
 	unsigned possible = 0;
 
+	function.file = file_of(filter, &function);
 	array_for_each(trigger, &filter->triggers) {
-		if (!filter_trigger_matches(filter, *trigger, function))
+		if (!filter_trigger_matches(filter, *trigger, &function))
 			continue;
 		possible |= (*trigger)->effect.actions;
 		if (!(*trigger)->condition.outcomes)
@@ -310,7 +323,8 @@ bool filter_needs(const struct filter *filter, const struct candidate *function)
 	}
 	if (possible & ~(ACTION_HIDE | ACTION_LOCATION | ACTIONS_OF_REPLAY))
 		return true;
-	if ((certain.actions & ACTION_HIDE) || (size_of(function) < filter->size && !(filter->actions & ACTION_SIZE)))
+	if ((certain.actions & ACTION_HIDE) || (filter->actions & ACTION_LOCATION & ~possible) ||
+	    (size_of(&function) < filter->size && !(filter->actions & ACTION_SIZE)))
 		return false;
 	/* With -D 1, only the functions that -F names are shown, unless one is hidden and leaves its place to another.
 	 */

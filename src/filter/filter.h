@@ -84,14 +84,16 @@ struct candidate {
 	uint32_t size;
 	bool is_import;
 	const char *file; /* or NULL if it is not known */
+	uint32_t module_number; /* with the address, this lets filter_needs() look for the file */
+	uint64_t address;
 };
 
 /* Whether the trigger is about the function. This marks it as having matched. */
 bool filter_trigger_matches(const struct filter *filter, struct trigger *trigger, const struct candidate *function);
 /* The actions that any call of the function may have. */
 unsigned filter_possible_actions(const struct filter *filter, const struct candidate *function);
-/* False if no call of the function can stay or change what does, wherever it is defined. */
-bool filter_needs(const struct filter *filter, const struct candidate *function);
+/* False if no call of the function can stay or change what does. */
+bool filter_needs(const struct filter *filter, struct candidate function);
 
 /* Warns of each trigger that has matched nothing so far, and matches nothing in the catalog. */
 void filter_warn_of_idle_triggers(struct filter *filter, struct notices *notices);

@@ -32,6 +32,7 @@ struct unit {
 	/* Decided by the planner. */
 	bool calls_profiling_hook, calls_instrument_hook;
 	bool is_selected;
+	bool is_filtered_out; /* it would be selected, but no filter can need it, not even as a library call */
 	uint32_t function; /* in the catalog, once it has a number */
 };
 

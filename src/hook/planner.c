@@ -75,6 +75,7 @@ uint32_t planner_number_unit(struct planner *planner, const struct study *study,
 	if (!unit->function)
 		unit->function = number_function(planner, &function,
 						 (struct frame_traits){ unit->frame_size, unit->switches_stacks, false,
+									text_equal(unit->name, "main"),
 									unit->has_variable_frame });
 	return unit->function;
 }
@@ -123,7 +124,7 @@ static const struct study *resolve(const struct study *study, const struct impor
 		if (!symbol)
 			continue;
 		const struct unit *unit = other->is_traced ? code_map_unit_at(&other->map, symbol->address) : NULL;
-		return unit && unit->is_selected && !unit->obstacle ? NULL : other;
+		return unit && (unit->is_filtered_out || (unit->is_selected && !unit->obstacle)) ? NULL : other;
 	}
 	return study;
 }

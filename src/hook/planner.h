@@ -7,6 +7,7 @@
 struct frame_traits {
 	uint32_t frame_size;
 	bool switches_stacks, jumps_away;
+	bool is_main;
 	bool has_variable_frame; /* by alloca() or an array of variable length */
 };
 

@@ -90,7 +90,7 @@ bool selection_wants_function(struct selection *selection, const struct module_s
 bool selection_needs(const struct selection *selection, const struct candidate *function)
 {
 	return !selection->hooks_nothing &&
-	       (!selection->filter || selection->filter_may_change || filter_needs(selection->filter, function));
+	       (!selection->filter || selection->filter_may_change || filter_needs(selection->filter, *function));
 }
 
 bool selection_spares_return(const struct selection *selection, const struct candidate *function)

@@ -90,11 +90,12 @@ static void select_functions(struct study *study, struct selection *selection)
 	array_for_each(unit, &study->map.units) {
 		struct candidate function = study_candidate(study, unit);
 
-		unit->is_selected = unit_is_hookable(unit) &&
-				    selection_wants_function(selection, &study->setting, unit->name,
-							     unit->calls_profiling_hook ||
-								     unit->calls_instrument_hook) &&
-				    selection_needs(selection, &function);
+		if (!unit_is_hookable(unit) ||
+		    !selection_wants_function(selection, &study->setting, unit->name,
+					      unit->calls_profiling_hook || unit->calls_instrument_hook))
+			continue;
+		unit->is_selected = selection_needs(selection, &function);
+		unit->is_filtered_out = !unit->is_selected;
 	}
 }
 

@@ -36,7 +36,8 @@ const struct symbol *study_find_export(const struct study *study, const char *na
 /* The unit, as filters see it. */
 static inline struct candidate study_candidate(const struct study *study, const struct unit *unit)
 {
-	return (struct candidate){ unit->name, study->setting.name, unit->size, .is_import = false };
+	return (struct candidate){ unit->name, study->setting.name, unit->size, .module_number = study->module,
+				   .address = unit->address };
 }
 
 struct code_map *study_map(struct study *study);

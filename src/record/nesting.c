@@ -126,6 +126,20 @@ static void enter(struct nesting *nesting, uint64_t stack, uint32_t function, un
 	push_frame(nesting, (struct frame){ .stack = stack, .function = function, .site = (uint16_t)site }, 0);
 }
 
+/* Constructors run higher up the stack than main() does, so nothing else would end a call of theirs that is unwatched.
+ */
+static void enter_unwatched(struct nesting *nesting, uint64_t stack, uint32_t function)
+{
+	bool starts_program = nesting->context->planner->traits.items[function].is_main && !nesting->coroutine;
+
+	for (size_t i = 1; starts_program && i < nesting->frames.count; i++)
+		starts_program = (nesting->frames.items[i].site & SITE_UNWATCHED) &&
+				 nesting->frames.items[i].function != function;
+	if (starts_program)
+		unwind_to(nesting, 1);
+	enter(nesting, stack, function, SITE_UNWATCHED);
+}
+
 static void enter_by_jump(struct nesting *nesting, uint64_t stack, uint32_t function, unsigned unwatched)
 {
 	struct frame frame = { .stack = stack, .function = function };
@@ -191,7 +205,7 @@ void nesting_read(struct nesting *nesting, struct wire_slot slot, struct slots a
 		break;
 	case WIRE_UNWATCHED:
 		if (function)
-			enter(nesting, stack, function, SITE_UNWATCHED);
+			enter_unwatched(nesting, stack, function);
 		break;
 	case WIRE_TAIL:
 		enter_by_jump(nesting, stack, function, 0);

@@ -1,0 +1,6 @@
+#include <unistd.h>
+
+void leaf(void)
+{
+	getppid();
+}
