@@ -136,8 +136,8 @@ static const struct option_group sampling_options = {
 		  FIELD(request.data_addresses) },
 		{ "no-jit-flags", 0, NULL, "Start node and Java without the flags that name their code", option_set,
 		  FIELD(request.no_jit_flags) },
-		{ "mmap-pages", 'm', "PAGES|SIZE", "Each CPU's ring (default: up to 8M)", set_ring_size,
-		  FIELD(request.ring_pages) },
+		{ "mmap-pages", 'm', "PAGES|SIZE", "Each CPU's ring (default: by the rate, and as large as is allowed)",
+		  set_ring_size, FIELD(request.ring_pages) },
 		{ 0 },
 	},
 };

@@ -2,13 +2,13 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
+#include <signal.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/binary.h"
-#include "symbols/kallsyms.h"
 #include "symbols/symbol_index.h"
 
 static uint64_t key_of(const struct module *module, uint64_t inode)
@@ -108,8 +108,37 @@ struct code_object *code_objects_open(struct code_objects *objects, uint32_t num
 	return object;
 }
 
+static void *read_kernel_symbols(void *symbols)
+{
+	kallsyms_read(symbols, KALLSYMS_PATH);
+	return NULL;
+}
+
+void code_objects_prepare_kernel(struct code_objects *objects)
+{
+	sigset_t all, mask;
+
+	/* Signals are to wake the thread that waits for records. */
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+	objects->is_reading_kernel = !pthread_create(&objects->kernel_reader, NULL, read_kernel_symbols,
+						     &objects->kernel);
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	if (!objects->is_reading_kernel)
+		read_kernel_symbols(&objects->kernel);
+}
+
+static void await_kernel(struct code_objects *objects)
+{
+	if (objects->is_reading_kernel)
+		pthread_join(objects->kernel_reader, NULL);
+	objects->is_reading_kernel = false;
+}
+
 void code_objects_deinit(struct code_objects *objects)
 {
+	await_kernel(objects);
+	kallsyms_deinit(&objects->kernel);
 	array_for_each(object, &objects->distinct) {
 		close_file(*object);
 		map_deinit(&(*object)->hits);
@@ -185,9 +214,7 @@ static void name_hits_in_file(struct naming *naming, struct code_object *object,
 
 void code_objects_name_hits(struct code_objects *objects, struct own_symbols *symbols, struct notices *notices)
 {
-	CLEANUP(kallsyms_deinit) struct kallsyms kernel = { 0 };
-	bool has_read_kernel = false;
-
+	await_kernel(objects);
 	array_for_each(entry, &objects->distinct) {
 		struct code_object *object = *entry;
 		struct naming naming = { symbols, { object->module.path, object->module.build_id, { 0 } }, { 0 } };
@@ -195,9 +222,8 @@ void code_objects_name_hits(struct code_objects *objects, struct own_symbols *sy
 		if (!object->hits.count)
 			continue;
 		if (object->is_kernel) {
-			has_read_kernel = has_read_kernel || kallsyms_read(&kernel, KALLSYMS_PATH);
 			map_for_each(hit, &object->hits)
-				add_symbol(&naming, symbol_index_find(&kernel.table, hit->key), 0);
+				add_symbol(&naming, symbol_index_find(&objects->kernel.table, hit->key), 0);
 		} else {
 			name_hits_in_file(&naming, object, notices);
 		}

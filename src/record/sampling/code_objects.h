@@ -7,6 +7,7 @@
 #include "formats/perfdata/own_symbols.h"
 #include "formats/perfdata/writer.h"
 #include "model/address_space.h"
+#include "symbols/kallsyms.h"
 #include "symbols/unwind_table.h"
 
 struct code_object {
@@ -23,10 +24,13 @@ struct code_object {
 /* A zeroed one is empty. */
 struct code_objects {
 	ARRAY(struct code_object *)
-		numbered; /* several numbers lead to one object once they prove to be the same build */
+	numbered; /* several numbers lead to one object once they prove to be the same build */
 	ARRAY(struct code_object *) distinct;
 	struct map numbers;
 	struct arena memory;
+	struct kallsyms kernel;
+	pthread_t kernel_reader;
+	bool is_reading_kernel;
 };
 
 /* The number of what `map` maps. */
@@ -34,6 +38,8 @@ uint32_t code_objects_add(struct code_objects *objects, const struct perf_map *m
 /* The object of this number, with its file, which is looked for once, as the process `pid` sees it in [start, end). */
 struct code_object *code_objects_open(struct code_objects *objects, uint32_t number, int32_t pid, uint64_t start,
 				      uint64_t end);
+/* The kernel takes long to list its symbols, so a thread reads them while the recording goes on. */
+void code_objects_prepare_kernel(struct code_objects *objects);
 void code_objects_deinit(struct code_objects *objects);
 
 /* Gives the writer the build IDs of those that were hit. */

@@ -11,8 +11,7 @@
 #include "record/sampling/attrs.h"
 
 enum {
-	/* A copied stack fills its whole room in the ring, however little of it is used. */
-	LARGEST_RING = 8 << 20,
+	RINGS_A_SECOND = 16, /* how often a ring would fill if we were kept from reading it */
 	ALL_RINGS = 64 << 20,
 	USUAL_RING = 512 << 10,
 	SMALLEST_RING = 128 << 10,
@@ -132,14 +131,25 @@ static bool map_rings(struct counters *counters, size_t pages)
 	return is_mapped;
 }
 
+/* A copied stack takes its whole room in the ring, however little of it is used. */
+static size_t wanted_ring_size(const struct event_list *list, size_t rings)
+{
+	uint64_t bytes_a_second = 0;
+	size_t size = USUAL_RING;
+
+	array_for_each(event, &list->events)
+		bytes_a_second += event->attr.sample_stack_user *
+				  (event->attr.freq ? event->attr.sample_freq : DEFAULT_FREQUENCY);
+	while (size < bytes_a_second / RINGS_A_SECOND && 2 * size * rings <= ALL_RINGS)
+		size *= 2;
+	return size;
+}
+
 static struct error *map_largest_rings(struct counters *counters, const struct sample_request *request)
 {
-	size_t page = (size_t)getpagesize(), size = request->call_graph == CALL_GRAPH_DWARF ? LARGEST_RING : USUAL_RING;
+	size_t page = (size_t)getpagesize();
+	size_t size = request->ring_pages * page ?: wanted_ring_size(&request->events, counters->rings.count);
 
-	while (size > USUAL_RING && size * counters->rings.count > ALL_RINGS)
-		size /= 2;
-	if (request->ring_pages)
-		size = request->ring_pages * page;
 	if (size <= request->events.events.items->attr.sample_stack_user)
 		return error_usage(
 			"-m: a ring of %s has no room for one copied stack; raise it, or use --call-graph fp",

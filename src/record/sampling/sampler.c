@@ -217,7 +217,7 @@ static void run_rounds(struct sampler *sampler)
 	}
 }
 
-static void finish(struct sampler *sampler)
+static void stop(struct sampler *sampler)
 {
 	struct perfdata_writer *writer = &sampler->writer;
 	struct processes *processes = &sampler->processes;
@@ -238,6 +238,13 @@ static void finish(struct sampler *sampler)
 	if (survivors && request_samples_program(sampler->request) && !sampler->lost)
 		notice_tell(processes->notices, "sampling ended with the program, which left %zu process%s running",
 			    survivors, survivors == 1 ? "" : "es");
+}
+
+static void finish_file(struct sampler *sampler)
+{
+	struct perfdata_writer *writer = &sampler->writer;
+	struct processes *processes = &sampler->processes;
+
 	code_objects_list_build_ids(&processes->objects, writer);
 	if (!writer->is_pipe)
 		code_objects_name_hits(&processes->objects, &processes->symbols, processes->notices);
@@ -273,11 +280,14 @@ static struct error *record(struct sampler *sampler, struct sample_result *resul
 	TRY(start(sampler));
 
 	struct error *error = output_commit(output);
+	if (samples_kernel(sampler->request) && !sampler->writer.is_pipe)
+		code_objects_prepare_kernel(&sampler->processes.objects);
 	run_rounds(sampler);
-	finish(sampler);
+	stop(sampler);
+	warn_of_gaps(sampler);
+	finish_file(sampler);
 	if (sampler->child.pid)
 		child_finish();
-	warn_of_gaps(sampler);
 	*result = (struct sample_result){ .wait_status = sampler->child.wait_status,
 					  .samples = sampler->samples,
 					  .bytes = sampler->writer.bytes,

@@ -1,9 +1,13 @@
 #include "record/sampling/stacks.h"
 
+#include <sys/uio.h>
+
 #include "base/text.h"
 
 /* A chain of this many still fits in a record, beside the kernel's part and a tracepoint's data. */
 enum { FRAME_LIMIT = 4096 };
+/* The kernel shortens the largest copy by what else the record holds, which is at most this. */
+enum { REST_OF_RECORD = 4096 };
 /* A cause is worth a warning once it has cut this many stacks, and this share of all. */
 enum { NOTABLE_COUNT = 10, NOTABLE_PERCENT = 5 };
 
@@ -25,19 +29,27 @@ static bool find_code(void *context, uint64_t address, struct code_place *place)
 	return object;
 }
 
-static enum stack_fate fate_of(const struct stacks *stacks, enum unwind_end end, const struct stack_copy *copy,
-			       const struct code_object *last)
+static enum stack_fate fate_of(const struct stacks *stacks, enum unwind_end end, const struct stack_copy *copy)
 {
-	/* The kernel shortens the largest copy, to keep the record within its limit. */
-	size_t wanted = MIN(request_stack_copy(stacks->request), LARGEST_STACK_COPY - 4096);
+	size_t wanted = MIN(request_stack_copy(stacks->request), LARGEST_STACK_COPY - REST_OF_RECORD);
 
-	if (end == UNWIND_WHOLE)
-		return STACK_WHOLE;
-	if (end == UNWIND_TOO_DEEP)
-		return STACK_TOO_DEEP;
-	if (end == UNWIND_COPY_ENDED && copy->size >= wanted)
-		return STACK_LARGER_THAN_COPY;
-	return !last || !copy->size ? STACK_UNREADABLE : STACK_DEAD_END;
+	if (end == UNWIND_COPY_ENDED)
+		return copy->size >= wanted ? STACK_LARGER_THAN_COPY : STACK_UNREADABLE;
+	return end == UNWIND_WHOLE ? STACK_WHOLE : end == UNWIND_TOO_DEEP ? STACK_TOO_DEEP : STACK_DEAD_END;
+}
+
+/*
+ * The kernel stops copying at a page that was never touched, such as the unused part of a large local array. Reading it
+ * from here maps the shared page of zeros there, which the program cannot tell, and later copies are whole.
+ */
+static void fill_holes(const struct stacks *stacks, int32_t tid, const struct stack_copy *copy)
+{
+	char bytes[LARGEST_STACK_COPY];
+	uint64_t start = copy->registers.values[register_roles.stack_pointer] + copy->size;
+	size_t size = request_stack_copy(stacks->request) - copy->size;
+
+	if (copy->size && !request_is_system_wide(stacks->request))
+		process_vm_readv(tid, &(struct iovec){ bytes, size }, 1, &(struct iovec){ (void *)start, size }, 1, 0);
 }
 
 void stacks_complete(struct stacks *stacks, struct perf_sample *sample, const struct stack_copy *copy)
@@ -54,14 +66,20 @@ void stacks_complete(struct stacks *stacks, struct perf_sample *sample, const st
 
 	struct unwound unwound = unwinder_run(&stacks->unwinder, copy, (struct code_finder){ find_code, &search },
 					      stacks->chain.items + stacks->chain.count, FRAME_LIMIT);
-	enum stack_fate fate = fate_of(stacks, unwound.end, copy, search.last);
 
-	/* In an exec, the registers are still those of the program that has gone. */
-	stacks->chain.count = in_kernel && !search.last ? in_kernel : stacks->chain.count + unwound.count;
+	/* In an exec, the registers are still those of the program that has gone, and there is no stack. */
+	bool has_stack = search.last || !in_kernel;
+	sample->chain = cursor_over(stacks->chain.items,
+				    (has_stack ? stacks->chain.count + unwound.count : in_kernel) * sizeof(uint64_t));
+	if (!has_stack)
+		return;
+
+	enum stack_fate fate = fate_of(stacks, unwound.end, copy);
 	stacks->fates[fate]++;
-	if (fate == STACK_DEAD_END)
+	if (fate == STACK_DEAD_END && search.last)
 		search.last->dead_ends++;
-	sample->chain = cursor_over(stacks->chain.items, stacks->chain.count * sizeof(uint64_t));
+	if (fate == STACK_UNREADABLE)
+		fill_holes(stacks, sample->stamp.tid, copy);
 }
 
 void stacks_complete_sampled(struct stacks *stacks, struct perf_sample *sample, const struct perf_event_attr *attr)
@@ -71,8 +89,9 @@ void stacks_complete_sampled(struct stacks *stacks, struct perf_sample *sample, 
 	if (!sample->registers_abi)
 		return;
 	registers_read_sampled(&copy.registers, attr->sample_regs_user, &sample->registers);
+	/* Only rules could say how large its words are, and there are none for its files. */
 	if (sample->registers_abi != PERF_SAMPLE_REGS_ABI_64)
-		copy.size = MIN(copy.size, 1); /* its words are not ours */
+		copy.registers.known &= ~(UINT64_C(1) << register_roles.frame_pointer);
 	stacks_complete(stacks, sample, &copy);
 }
 
@@ -104,7 +123,7 @@ static void report_dead_ends(const struct stacks *stacks, unsigned percent)
 	const struct code_object *worst = NULL;
 
 	array_for_each(object, &stacks->processes->objects.distinct)
-		if (!worst || (*object)->dead_ends > worst->dead_ends)
+		if ((*object)->dead_ends > (worst ? worst->dead_ends : 0))
 			worst = *object;
 	if (worst)
 		notice_warn(stacks->request->notices, "%u%% of stacks are cut, most of them in %s; %s", percent,
@@ -129,6 +148,12 @@ void stacks_report(const struct stacks *stacks)
 	if ((percent = notable_percent(stacks, STACK_TOO_DEEP)))
 		notice_warn(request->notices, "%u%% of stacks are cut, having more than %d frames", percent,
 			    FRAME_LIMIT);
+	if ((percent = notable_percent(stacks, STACK_UNREADABLE)))
+		notice_warn(
+			request->notices,
+			"%u%% of stacks are cut at memory that the kernel could not copy, as in "
+			"very short threads or on a signal stack; build with -fno-omit-frame-pointer and use --call-graph fp",
+			percent);
 	if ((percent = notable_percent(stacks, STACK_DEAD_END)))
 		report_dead_ends(stacks, percent);
 }

@@ -10,7 +10,7 @@ enum stack_fate {
 	STACK_LARGER_THAN_COPY,
 	STACK_TOO_DEEP,
 	STACK_DEAD_END,
-	STACK_UNREADABLE, /* as while it is being paged in, or in an exec or an exit */
+	STACK_UNREADABLE, /* the copy stops at a page that is not in memory */
 	STACK_FATES
 };
 
