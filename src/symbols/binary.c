@@ -14,7 +14,7 @@ struct binary {
 	const char *name;
 	struct elf_file *file, *debug_file, *mini_debug_file;
 	bool has_debug_file, has_symbols, has_frames, has_inlining; /* whether each was looked for */
-	struct symbol_table symbols;
+	struct symbol_table symbols, labels;
 	struct eh_frame frames;
 	struct map unnamed; /* struct symbol, by address */
 	struct inlining *inlining;
@@ -42,6 +42,7 @@ void binary_destroy(struct binary *binary)
 	map_deinit(&binary->unnamed);
 	eh_frame_deinit(&binary->frames);
 	symbol_table_deinit(&binary->symbols);
+	symbol_table_deinit(&binary->labels);
 	elf_file_destroy(binary->mini_debug_file);
 	elf_file_destroy(binary->debug_file);
 	elf_file_destroy(binary->file);
@@ -177,15 +178,46 @@ static void correct_symbols(struct binary *binary, const struct elf_file *file)
 	}
 }
 
+/* Assembly often names its functions without saying that they are. Arm's "$x" and the like only mark kinds of code. */
+static void add_labels(struct symbol_table *labels, const struct elf_file *file)
+{
+	GElf_Shdr header, home;
+	Elf_Data *data = elf_getdata(elf_file_next_section(file, SHT_SYMTAB, NULL, &header), NULL);
+	GElf_Sym entry;
+
+	for (int i = 1; gelf_getsym(data, i, &entry); i++) {
+		if (GELF_ST_TYPE(entry.st_info) != STT_NOTYPE || !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) ||
+		    !(home.sh_flags & SHF_EXECINSTR) || entry.st_value - home.sh_addr >= home.sh_size)
+			continue;
+		struct symbol label = { entry.st_value, home.sh_addr + home.sh_size - entry.st_value,
+					elf_strptr(file->elf, header.sh_link, entry.st_name), .binding = GELF_ST_BIND(entry.st_info) };
+
+		if (label.name && !strchr("$.", *label.name))
+			array_push(&labels->symbols, label);
+	}
+	symbol_index_prepare(labels);
+}
+
+/* A label names the code up to the next function. */
+static const struct symbol *label_at(const struct binary *binary, uint64_t address)
+{
+	const struct symbol *label = symbol_index_find(&binary->labels, address);
+	size_t functions = array_rank_by(&binary->symbols.symbols, address, address);
+
+	return label && functions && binary->symbols.symbols.items[functions - 1].address >= label->address ? NULL : label;
+}
+
 static void read_symbols(struct binary *binary)
 {
 	struct symbol_table *table = &binary->symbols;
-	bool is_whole = binary->file && symbol_table_add(table, binary->file, SHT_SYMTAB);
+	const struct elf_file *whole = binary->file;
 
-	if (!is_whole && debug_file_of(binary))
-		is_whole = symbol_table_add(table, binary->debug_file, SHT_SYMTAB);
+	if (!whole || !symbol_table_add(table, whole, SHT_SYMTAB))
+		whole = debug_file_of(binary) && symbol_table_add(table, binary->debug_file, SHT_SYMTAB) ? binary->debug_file : NULL;
+	if (whole)
+		add_labels(&binary->labels, whole);
 	if (binary->file) {
-		if (!is_whole && (binary->mini_debug_file = open_mini_debug_file(binary->file)))
+		if (!whole && (binary->mini_debug_file = open_mini_debug_file(binary->file)))
 			symbol_table_add(table, binary->mini_debug_file, SHT_SYMTAB);
 		symbol_table_add(table, binary->file, SHT_DYNSYM);
 		add_plt_entries(binary);
@@ -217,7 +249,7 @@ const struct symbol *binary_function_at(struct binary *binary, uint64_t address)
 {
 	if (!binary->has_symbols)
 		read_symbols(binary);
-	return symbol_index_find(&binary->symbols, address) ?: unnamed_function_at(binary, address);
+	return symbol_index_find(&binary->symbols, address) ?: label_at(binary, address) ?: unnamed_function_at(binary, address);
 }
 
 struct inlining *binary_inlining(struct binary *binary)

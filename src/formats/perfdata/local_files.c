@@ -48,6 +48,14 @@ static bool has_segment_like(const struct elf_file *elf, const struct object *ob
 	return false;
 }
 
+static bool is_newer_than(const struct elf_file *elf, const struct stat *recording)
+{
+	struct stat status;
+
+	return stat(elf->path, &status) == 0 && (COMPARE(status.st_mtim.tv_sec, recording->st_mtim.tv_sec) ?:
+						 COMPARE(status.st_mtim.tv_nsec, recording->st_mtim.tv_nsec)) > 0;
+}
+
 struct elf_file *local_module_file(const struct perfdata_file *file, const struct object *object,
 				   const struct module *module, bool *is_rebuilt)
 {
@@ -66,7 +74,10 @@ struct elf_file *local_module_file(const struct perfdata_file *file, const struc
 		return NULL;
 
 	struct elf_file *elf = file_search_module(&search, module, is_rebuilt);
-	if (!elf || search.symfs || may_be_this_host(file) || has_segment_like(elf, object))
+	if (!elf || search.symfs || is_vdso)
+		return elf;
+	*is_rebuilt = is_newer_than(elf, &file->status);
+	if (!*is_rebuilt && (may_be_this_host(file) || has_segment_like(elf, object)))
 		return elf;
 	elf_file_destroy(elf);
 	return NULL;

@@ -5,7 +5,10 @@
 #include "symbols/file_search.h"
 #include "symbols/jit_table.h"
 
-/* NULL if the module's file is not at hand. */
+/*
+ * NULL if the module's file is not at hand. `*is_rebuilt` says that the one at its path has another build ID or, where
+ * none was recorded, is newer than the recording.
+ */
 struct elf_file *local_module_file(const struct perfdata_file *file, const struct object *object,
 				   const struct module *module, bool *is_rebuilt);
 

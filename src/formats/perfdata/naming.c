@@ -140,6 +140,18 @@ static struct names *lock_names(struct naming *naming, const struct mapping *map
 	return names;
 }
 
+static void warn_of_rebuilt(const struct names *names)
+{
+	const struct build_id *id = &names->module->build_id;
+	const char *remedy = names->own || names->embedded ? "names come from the recording" : "--symfs names a folder with the old file";
+	AUTO_BUFFER(cause);
+
+	buffer_text(&cause, id->size ? "does not have the recorded build ID " : "is newer than the recording, which has no build ID for it");
+	text_append_hex(&cause, id->bytes, id->size);
+	notice_warn(names->search.notices, "%s %s, so it is not used; %s", names->module->path, buffer_terminated(&cause),
+		    names->binary ? "a copy that has it was found" : remedy);
+}
+
 static struct binary *binary_of(struct naming *naming, struct names *names)
 {
 	if (names->has_binary || object_is_region(names->object) || object_is_in_kernel(names->object))
@@ -148,17 +160,8 @@ static struct binary *binary_of(struct naming *naming, struct names *names)
 
 	names->binary = binary_create(elf, names->module, &names->search);
 	names->has_binary = true;
-	if (names->is_rebuilt) {
-		AUTO_BUFFER(id);
-
-		text_append_hex(&id, names->module->build_id.bytes, names->module->build_id.size);
-		notice_warn(names->search.notices,
-			    "%s does not have the build ID that was recorded (%s), so it is not used; %s",
-			    names->module->path, buffer_terminated(&id),
-			    names->binary		  ? "a copy that has it was found" :
-			    names->own || names->embedded ? "names come from the recording" :
-							    "--symfs names a folder with the old file");
-	}
+	if (names->is_rebuilt)
+		warn_of_rebuilt(names);
 	return names->binary;
 }
 
