@@ -74,6 +74,7 @@ struct sample_payload {
 
 struct branch_payload {
 	uint64_t target;
+	uint32_t target_function;
 	const char *type; /* a literal: "call", "return", ... */
 };
 

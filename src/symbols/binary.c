@@ -186,11 +186,13 @@ static void add_labels(struct symbol_table *labels, const struct elf_file *file)
 	GElf_Sym entry;
 
 	for (int i = 1; gelf_getsym(data, i, &entry); i++) {
-		if (GELF_ST_TYPE(entry.st_info) != STT_NOTYPE || !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) ||
-		    !(home.sh_flags & SHF_EXECINSTR) || entry.st_value - home.sh_addr >= home.sh_size)
+		if (GELF_ST_TYPE(entry.st_info) != STT_NOTYPE ||
+		    !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) || !(home.sh_flags & SHF_EXECINSTR) ||
+		    entry.st_value - home.sh_addr >= home.sh_size)
 			continue;
 		struct symbol label = { entry.st_value, home.sh_addr + home.sh_size - entry.st_value,
-					elf_strptr(file->elf, header.sh_link, entry.st_name), .binding = GELF_ST_BIND(entry.st_info) };
+					elf_strptr(file->elf, header.sh_link, entry.st_name),
+					.binding = GELF_ST_BIND(entry.st_info) };
 
 		if (label.name && !strchr("$.", *label.name))
 			array_push(&labels->symbols, label);
@@ -204,7 +206,8 @@ static const struct symbol *label_at(const struct binary *binary, uint64_t addre
 	const struct symbol *label = symbol_index_find(&binary->labels, address);
 	size_t functions = array_rank_by(&binary->symbols.symbols, address, address);
 
-	return label && functions && binary->symbols.symbols.items[functions - 1].address >= label->address ? NULL : label;
+	return label && functions && binary->symbols.symbols.items[functions - 1].address >= label->address ? NULL :
+													      label;
 }
 
 static void read_symbols(struct binary *binary)
@@ -213,7 +216,9 @@ static void read_symbols(struct binary *binary)
 	const struct elf_file *whole = binary->file;
 
 	if (!whole || !symbol_table_add(table, whole, SHT_SYMTAB))
-		whole = debug_file_of(binary) && symbol_table_add(table, binary->debug_file, SHT_SYMTAB) ? binary->debug_file : NULL;
+		whole = debug_file_of(binary) && symbol_table_add(table, binary->debug_file, SHT_SYMTAB) ?
+				binary->debug_file :
+				NULL;
 	if (whole)
 		add_labels(&binary->labels, whole);
 	if (binary->file) {
@@ -249,7 +254,9 @@ const struct symbol *binary_function_at(struct binary *binary, uint64_t address)
 {
 	if (!binary->has_symbols)
 		read_symbols(binary);
-	return symbol_index_find(&binary->symbols, address) ?: label_at(binary, address) ?: unnamed_function_at(binary, address);
+	return symbol_index_find(&binary->symbols, address) ?:
+		       label_at(binary, address)	    ?:
+							      unnamed_function_at(binary, address);
 }
 
 struct inlining *binary_inlining(struct binary *binary)

@@ -52,8 +52,9 @@ static bool is_newer_than(const struct elf_file *elf, const struct stat *recordi
 {
 	struct stat status;
 
-	return stat(elf->path, &status) == 0 && (COMPARE(status.st_mtim.tv_sec, recording->st_mtim.tv_sec) ?:
-						 COMPARE(status.st_mtim.tv_nsec, recording->st_mtim.tv_nsec)) > 0;
+	return stat(elf->path, &status) == 0 &&
+	       (COMPARE(status.st_mtim.tv_sec, recording->st_mtim.tv_sec) ?:
+			COMPARE(status.st_mtim.tv_nsec, recording->st_mtim.tv_nsec)) > 0;
 }
 
 struct elf_file *local_module_file(const struct perfdata_file *file, const struct object *object,

@@ -143,13 +143,15 @@ static struct names *lock_names(struct naming *naming, const struct mapping *map
 static void warn_of_rebuilt(const struct names *names)
 {
 	const struct build_id *id = &names->module->build_id;
-	const char *remedy = names->own || names->embedded ? "names come from the recording" : "--symfs names a folder with the old file";
+	const char *remedy = names->own || names->embedded ? "names come from the recording" :
+							     "--symfs names a folder with the old file";
 	AUTO_BUFFER(cause);
 
-	buffer_text(&cause, id->size ? "does not have the recorded build ID " : "is newer than the recording, which has no build ID for it");
+	buffer_text(&cause, id->size ? "does not have the recorded build ID " :
+				       "is newer than the recording, which has no build ID for it");
 	text_append_hex(&cause, id->bytes, id->size);
-	notice_warn(names->search.notices, "%s %s, so it is not used; %s", names->module->path, buffer_terminated(&cause),
-		    names->binary ? "a copy that has it was found" : remedy);
+	notice_warn(names->search.notices, "%s %s, so it is not used; %s", names->module->path,
+		    buffer_terminated(&cause), names->binary ? "a copy that has it was found" : remedy);
 }
 
 static struct binary *binary_of(struct naming *naming, struct names *names)

@@ -93,6 +93,20 @@ void perfdata_start(struct reader *base, const struct segment *segment)
 	offer(reader, reader->made.items, reader->made.count);
 }
 
+/* From a branch's flags, which say it only under `perf record -j save_type`. They are bit fields. */
+static const char *branch_type(struct cursor *in)
+{
+	enum { SHIFT = 20, BITS = 4 };
+	static const char *const types[1 << BITS] = {
+		[PERF_BR_COND] = "conditional", [PERF_BR_UNCOND] = "jump",     [PERF_BR_IND] = "jump",
+		[PERF_BR_CALL] = "call",	[PERF_BR_IND_CALL] = "call",   [PERF_BR_COND_CALL] = "call",
+		[PERF_BR_RET] = "return",	[PERF_BR_COND_RET] = "return", [PERF_BR_SYSCALL] = "syscall",
+		[PERF_BR_SYSRET] = "sysret",
+	};
+
+	return types[cursor_u64(in) >> (in->swapped ? 64 - SHIFT - BITS : SHIFT) & ((1 << BITS) - 1)] ?: "branch";
+}
+
 /* The processor's last branches led up to the sample, so they come before it, oldest first. */
 static void add_branches(struct perfdata_reader *reader, struct event event, struct cursor branches)
 {
@@ -105,9 +119,11 @@ static void add_branches(struct perfdata_reader *reader, struct event event, str
 		cursor_bytes(&in, left - BRANCH_SIZE);
 		event.value = cursor_u64(&in);
 
-		struct branch_payload branch = { cursor_u64(&in), "branch" };
+		struct branch_payload branch = { .target = cursor_u64(&in) };
 		if (!event.value && !branch.target)
 			continue;
+		branch.type = branch_type(&in);
+		branch.target_function = stack_builder_function_at(&reader->stacks, branch.target);
 		event.function = stack_builder_function_at(&reader->stacks, event.value);
 		event.payload = payload_create(&reader->payloads, &branch, sizeof(branch));
 		array_push(&reader->made, event);

@@ -73,6 +73,18 @@ static void write_sample(const struct view *view, const struct event *event, str
 	buffer_u8(out, ']');
 }
 
+static void write_branch(const struct view *view, const struct event *event, struct buffer *out)
+{
+	const struct branch_payload *branch = (const void *)event->payload->bytes;
+
+	buffer_u8(out, ',');
+	write_frame(view, &(struct sample_frame){ .address = event->value, .function = event->function }, out);
+	buffer_printf(out, ",\"to\":\"0x%" PRIx64 "\",\"branch\":\"%s\",\"target\":{", branch->target, branch->type);
+	write_frame(view, &(struct sample_frame){ .address = branch->target, .function = branch->target_function },
+		    out);
+	buffer_u8(out, '}');
+}
+
 static void write_stack(const struct view *view, const struct event *event, struct buffer *out)
 {
 	(void)view;
@@ -123,7 +135,7 @@ static const struct kind {
 	[EVENT_ENTER] = { "enter", "resume", write_call }, [EVENT_EXIT] = { "exit", "suspend", write_call },
 	[EVENT_STACK] = { "stack", NULL, write_stack },	   [EVENT_STALL] = { "stall", NULL, write_stall },
 	[EVENT_GAP] = { "gap", NULL, write_gap },	   [EVENT_MARKER] = { "marker", NULL, write_marker },
-	[EVENT_SAMPLE] = { "sample", NULL, write_sample },
+	[EVENT_SAMPLE] = { "sample", NULL, write_sample }, [EVENT_BRANCH] = { "branch", NULL, write_branch },
 };
 
 static void write_event(void *context, const struct event *event, struct buffer *out)

@@ -30,6 +30,15 @@ static void append_sample(struct buffer *out, const struct view *view, const str
 	}
 }
 
+static void append_branch(struct buffer *out, const struct view *view, const struct event *event)
+{
+	const struct branch_payload *branch = (const void *)event->payload->bytes;
+
+	buffer_printf(out, "%s: %s (%#" PRIx64 ") -> %s (%#" PRIx64 ")", branch->type,
+		      label_of(view->labels, event->function)->printable, event->value,
+		      label_of(view->labels, branch->target_function)->printable, branch->target);
+}
+
 static void append_task_change(struct buffer *out, const struct event *event)
 {
 	buffer_text(out, event_kernel_name(event));
@@ -45,6 +54,9 @@ void event_append_text(struct buffer *out, const struct view *view, const struct
 	switch (event->kind) {
 	case EVENT_SAMPLE:
 		append_sample(out, view, event);
+		break;
+	case EVENT_BRANCH:
+		append_branch(out, view, event);
 		break;
 	case EVENT_STACK:
 		if (event->value)
