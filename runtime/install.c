@@ -7,8 +7,11 @@
 #include "exec.h"
 #include "freestanding.h"
 #include "observe.h"
+#include "peek.h"
+#include "registers.h"
 #include "session.h"
 #include "unwinding.h"
+#include "watch.h"
 
 typedef void routine(void);
 
@@ -16,6 +19,7 @@ static routine *const routines[WIRE_ROUTINES] = {
 	[ROUTINE_ENTER] = machine_enter,
 	[ROUTINE_ENTER_UNWATCHED] = machine_enter_unwatched,
 	[ROUTINE_MARK] = machine_mark,
+	[ROUTINE_CAPTURE] = machine_capture,
 	[ROUTINE_OBSERVE] = machine_observe,
 	[ROUTINE_EXECVE] = (routine *)exec_execve,
 	[ROUTINE_EXECVEAT] = (routine *)exec_execveat,
@@ -183,8 +187,18 @@ int install(struct module *module, struct plan_reader *reader)
 	return failure;
 }
 
+void install_memory(struct plan_reader *reader)
+{
+	static struct wire_memory memory;
+
+	read_bytes(reader, &memory, sizeof(memory));
+	peek_trust(memory.constants);
+	watch_set_variables(memory.watches);
+}
+
 void uninstall(struct module *module)
 {
+	watch_forget_variables(module->low, module->size);
 	module->size = 0;
 	if (module->area)
 		pages_unmap(module->area, page_ceiling(module->plan.area_size));

@@ -10,4 +10,6 @@ struct plan_reader {
 
 /* Reads one plan, whole. Returns 0, or an errno if the module stays unhooked. `module->bias` is set already. */
 int install(struct module *module, struct plan_reader *reader);
+/* Reads what follows the last plan. */
+void install_memory(struct plan_reader *reader);
 void uninstall(struct module *module);

@@ -145,6 +145,8 @@ static void hook_new_modules(void)
 		entry->is_new = false;
 		place++;
 	}
+	if (answered)
+		install_memory(&plans);
 	log_note(NOTE_PLAN_DONE, 0, NULL, 0);
 }
 

@@ -39,6 +39,11 @@ static const struct trial to_log[] = {
 	{ SYS_rt_tgsigqueueinfo, { 1 } },
 };
 
+static const struct trial to_take_readings[] = {
+	{ SYS_openat, { AT_FDCWD } },	      { SYS_read, { 3 } },   { SYS_close, { 3 } },
+	{ SYS_getrusage, { RUSAGE_THREAD } }, { SYS_getcpu, { 1 } },
+};
+
 static const struct trial to_follow_exec[] = {
 	{ SYS_openat, { AT_FDCWD } }, { SYS_pread64, { 1 } },
 	{ SYS_fstat, { 1 } },	      { SYS_close, { 1 } },
@@ -115,6 +120,7 @@ static void before_filter(const struct sock_fprog *filter)
 {
 	if (!filter || !session_is_open())
 		return;
+	connection.forgoes_readings |= !allows_all(filter, to_take_readings, COUNT_OF(to_take_readings));
 	if (!allows_all(filter, to_log, COUNT_OF(to_log)))
 		withdraw();
 	else if (!allows_all(filter, to_follow_exec, COUNT_OF(to_follow_exec)))

@@ -8,6 +8,7 @@ struct connection {
 	int segment;
 	bool in_other_namespace; /* of process IDs, than the recorder's */
 	bool is_withdrawn; /* it may make no more system calls of its own */
+	bool forgoes_readings; /* it may not make the system calls of read= and -W cpu */
 	bool ends_at_exec; /* the next program would be forbidden to join */
 };
 

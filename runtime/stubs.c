@@ -8,11 +8,6 @@
 
 enum { STUB_LIMIT = STUB_DISTANCE / STUB_SIZE, FIRST_TABLE_SIZE = 1024 };
 
-struct stub_record {
-	uintptr_t return_address;
-	_Atomic uintptr_t stub; /* 0 if returns to that address are not watched */
-};
-
 /* Entries are offsets of stubs, and 0 is an empty one. At least one always is. */
 struct stub_table {
 	uint32_t mask;
@@ -21,6 +16,7 @@ struct stub_table {
 };
 
 _Static_assert(offsetof(struct stub_record, stub) == STUB_RECORD_STUB, "hooks.S");
+_Static_assert(offsetof(struct stub_record, wants) == STUB_RECORD_WANTS, "capture.inc");
 _Static_assert(offsetof(struct stub_table, entries) == STUB_TABLE_ENTRIES, "hooks.S");
 
 extern char stub_area[2 * STUB_DISTANCE];
@@ -55,7 +51,7 @@ static bool provide_code(uint64_t offset)
 	if (!page)
 		return *has_code;
 	for (size_t at = 0; at < MACHINE_PAGE_SIZE; at += STUB_SIZE)
-		machine_write_stub(page + at, address + at);
+		machine_write_stub(page + at, address + at, connection.shared->captures_returns);
 	if (SYSCALL(SYS_mprotect, page, MACHINE_PAGE_SIZE, PROT_READ | PROT_EXEC) ||
 	    syscall_failed(SYSCALL(SYS_mremap, page, MACHINE_PAGE_SIZE, MACHINE_PAGE_SIZE,
 				   MREMAP_MAYMOVE | MREMAP_FIXED, address))) {
@@ -66,10 +62,15 @@ static bool provide_code(uint64_t offset)
 	return true;
 }
 
+static uint64_t place_of(uintptr_t return_address)
+{
+	return return_address * STUB_HASH_FACTOR >> STUB_HASH_SHIFT;
+}
+
 /* False if the table is a quarter full, beyond which the hook would too often need a second probe. */
 static bool insert(struct stub_table *table, uint64_t offset)
 {
-	uint64_t at = record_at(offset)->return_address * STUB_HASH_FACTOR >> STUB_HASH_SHIFT;
+	uint64_t at = place_of(record_at(offset)->return_address);
 
 	if (table->claimed >= table->mask / 4 || table->claimed++ >= table->mask / 4)
 		return false;
@@ -126,4 +127,14 @@ uintptr_t stub_create(uintptr_t return_address)
 	uintptr_t stub = create(return_address, watched);
 	signals_restore(signals);
 	return stub;
+}
+
+uintptr_t stub_find(uintptr_t return_address)
+{
+	const struct stub_table *table = stub_table;
+
+	for (uint64_t at = place_of(return_address), offset; (offset = table->entries[at & table->mask]); at++)
+		if (record_at(offset)->return_address == return_address)
+			return record_at(offset)->stub;
+	return stub_create(return_address);
 }

@@ -7,7 +7,23 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "layout.h"
+
+struct stub_record {
+	uintptr_t return_address;
+	_Atomic uintptr_t stub; /* 0 if returns to that address are not watched */
+	_Atomic uint32_t wants; /* enum wire_want, of every function that has been called from there */
+};
+
 /* The stub for `return_address`, or 0 if returns to it cannot be watched. */
 uintptr_t stub_create(uintptr_t return_address);
+/* The same, but one that exists already if there is one. */
+uintptr_t stub_find(uintptr_t return_address);
 
 bool stub_is_at(uintptr_t address);
+
+/* `address` is anywhere in the stub. */
+static inline struct stub_record *stub_record_of(uintptr_t address)
+{
+	return (struct stub_record *)((address & -(uintptr_t)STUB_SIZE) + STUB_DISTANCE);
+}

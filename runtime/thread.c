@@ -41,6 +41,17 @@ bool thread_enable_sequences(void)
 	return result == 0 || result == -EBUSY;
 }
 
+uint32_t thread_cpu(void)
+{
+	uint32_t cpu = libc_has_area() ?
+			       ((volatile struct rseq *)(void *)(machine_thread_pointer() + __rseq_offset))->cpu_id :
+			       UINT32_MAX;
+
+	if ((int32_t)cpu < 0)
+		SYSCALL(SYS_getcpu, &cpu);
+	return cpu;
+}
+
 /*
  * A thread's descriptor lies at the top of its stack, and holds that stack's address and size side by side. Their
  * offset is private to libc, so they are recognised by their values. A wrong answer only misplaces coroutines.

@@ -12,5 +12,7 @@ extern long log_sequence_offset;
 /* Whether the kernel restarts this thread's sequences. */
 bool thread_enable_sequences(void);
 
+uint32_t thread_cpu(void);
+
 /* Fills in its IDs, its name and the bounds of its stack. */
 void thread_describe(struct wire_thread *thread);

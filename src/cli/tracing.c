@@ -42,6 +42,7 @@ const struct option_group tracing_options = {
 void tracing_settings_deinit(struct tracing_settings *settings)
 {
 	array_deinit(&settings->rules);
+	capturing_settings_deinit(&settings->capturing);
 	selection_deinit(&settings->selection);
 }
 
@@ -71,6 +72,7 @@ static struct error *prepare_filters(struct tracing_settings *settings, struct f
 	filter->demangling = settings->demangling;
 	TRY(filter_add_options(filter, &settings->filters));
 	TRY(refuse_kernel_patterns(filter));
+	TRY(capturing_prepare(&settings->capturing, filter, filter_options_syntax(&settings->filters)));
 	if (!settings->is_replayed)
 		filters_warn_of_actions(filter, ACTIONS_OF_REPLAY, "only `replay` shows color= and backtrace");
 	settings->selection.filter = filter;
@@ -117,6 +119,7 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		.command_line = invocation->command_line,
 		.selection = &settings->selection,
 		.filter = filter,
+		.capture_rules = &settings->capturing.rules,
 		.running = settings->running,
 		.output = output,
 		.no_events = settings->no_events,
@@ -151,6 +154,8 @@ struct error *tracing_tell_agent(const struct tracing_settings *settings, const 
 				   *invocation->operands);
 	if (settings->rules.count)
 		return error_usage("-P and -U cannot be changed in a running recording");
+	if (capturing_is_asked(&settings->capturing))
+		return error_usage("arguments, watch points and probes cannot be added to a running recording");
 	if (!settings->filters.count)
 		return error_usage("-p needs something to change: -F, -N, -H, -C, -D, -t, -Z, -L, -T or --trace");
 	return agent_send((int32_t)pid, &settings->filters, &terminal_notices);

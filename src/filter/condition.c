@@ -1,20 +1,10 @@
 #include "filter/condition.h"
 
-static bool find_argument(const struct event *enter, unsigned index, struct value *value)
-{
-	struct cursor list = values_of(enter);
-
-	while (cursor_left(&list) && values_next(&list, value))
-		if (!--index)
-			return true;
-	return false;
-}
-
 static bool holds(const struct condition *condition, const struct event *enter)
 {
 	struct value value;
 
-	if (!find_argument(enter, condition->argument.index, &value) || !value.size)
+	if (!values_find_argument(enter, condition->argument.index, &value) || !value.size)
 		return false;
 
 	int order = value_is_signed(&value) ? COMPARE(value_signed(&value), condition->operand) :

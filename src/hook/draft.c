@@ -120,6 +120,7 @@ static void choose_import_thunks(struct draft *draft, const struct study *const 
 					      selection_spares_return(selection, &function) ?
 				      LOG_UNWATCHED_CALL :
 				      LOG_CALL;
+		thunk->capture = captures_of_function(&draft->planner->captures, thunk->function);
 		draft->study->found += draft->is_first;
 	}
 }
@@ -175,6 +176,12 @@ static void choose_entry_thunk(struct draft *draft, struct unit *unit)
 	/* Instrumented code reads its return address only to pass it to the hooks. */
 	if (unit->calls_instrument_hook)
 		thunk.logs = LOG_NOTHING;
+	thunk.capture = unit->is_selected ? captures_of_function(&draft->planner->captures, unit->function) : NULL;
+	/* Its own hooks come too late for its arguments, and too early for its result. */
+	if (unit->calls_instrument_hook && thunk.capture) {
+		thunk.logs = LOG_CALL;
+		thunk.function = unit->function;
+	}
 	if (!thunk_is_empty(&thunk) && !unit->obstacle)
 		array_push(&draft->rewrite.hooks,
 			   (struct hook){ .address = unit->address, .unit = unit, .thunk = thunk });
@@ -214,6 +221,16 @@ static bool any_return_is_unseen(const struct draft *draft)
 	return memchr(draft->exit_is_unseen, true, draft->map->units.count);
 }
 
+static const struct capture *capture_of_return(const struct draft *draft, const struct reference *reference)
+{
+	const struct import *import = survey_import_of(draft->survey, reference);
+	uint32_t function = import ? thunk_of_import(draft, import)->function :
+				     survey_callee_of(draft->survey, reference)->function;
+	const struct capture *capture = captures_of_function(&draft->planner->captures, function);
+
+	return capture && capture->wants ? capture : NULL;
+}
+
 /* A call whose return address must stay as it is gets its exit from a hook at that address. */
 static void choose_landings(struct draft *draft)
 {
@@ -230,8 +247,10 @@ static void choose_landings(struct draft *draft)
 		if ((reference->kind == REFERENCE_CALL || reference->kind == REFERENCE_SLOT_CALL ||
 		     reference->kind == REFERENCE_COMPUTED_CALL) &&
 		    !caller->is_irregular && hook.address < caller->address + caller->size &&
-		    return_is_unseen(draft, reference))
+		    return_is_unseen(draft, reference)) {
+			hook.thunk.capture = capture_of_return(draft, reference);
 			array_push(&draft->rewrite.hooks, hook);
+		}
 	}
 }
 
@@ -261,16 +280,20 @@ void draft_plan(struct planner *planner, struct study *study, const struct study
 	array_for_each(unit, &draft.map->units)
 		choose_entry_thunk(&draft, unit);
 	choose_landings(&draft);
+	captures_plan_probes(&planner->captures, study, &draft.rewrite.probes);
 
 	machine_rewrite(&draft.rewrite, survey, study->image.low);
 	array_for_each(hook, &draft.rewrite.hooks)
 		if (hook->failure && hook->thunk.function)
 			skip(&draft, hook->unit, hook->failure);
+	if (draft.is_first)
+		captures_warn_of_unhooked(&planner->captures, study, &draft.rewrite.probes);
 	plan_write(plan, &draft.rewrite, draft.map, study->image);
 
 	free(draft.rewrite.import_thunks);
 	buffer_deinit(&draft.rewrite.area);
 	array_deinit(&draft.rewrite.hooks);
+	array_deinit(&draft.rewrite.probes);
 	array_deinit(&draft.rewrite.fixups);
 	array_deinit(&draft.rewrite.origins);
 	array_deinit(&draft.rewrite.islands);

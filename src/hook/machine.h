@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "hook/captures.h"
 #include "hook/survey.h"
 
 extern const uint16_t machine_elf_type;
@@ -31,6 +32,7 @@ struct thunk {
 	uint32_t function;
 	struct service service;
 	uint64_t companion; /* the address of the service's companion */
+	const struct capture *capture; /* what it copies as it logs, or NULL */
 };
 
 static inline bool thunk_is_empty(const struct thunk *thunk)
@@ -49,6 +51,7 @@ struct hook {
 struct rewrite {
 	ARRAY(struct hook) hooks; /* entries, by address; then landings */
 	struct thunk *import_thunks; /* one for each of the map's imports */
+	probe_sites probes;
 
 	/* The results, as struct wire_plan describes them. */
 	struct buffer area;

@@ -8,6 +8,7 @@
 
 void planner_deinit(struct planner *planner)
 {
+	captures_deinit(&planner->captures);
 	map_for_each(entry, &planner->studies)
 		study_destroy(map_get_pointer(&planner->studies, entry->key));
 	map_deinit(&planner->studies);
@@ -52,12 +53,14 @@ struct error *planner_study(struct planner *planner, int fd, const char *path, b
 	uint32_t module = catalog_add_module(planner->catalog,
 					     &(struct module){ .path = path, .build_id = file->build_id });
 	setting.name = catalog_module(planner->catalog, module)->name;
+	setting.has_wanted_probes = captures_want_probes(&planner->captures, file, setting.name);
 	*study = study_create(file, module, setting, planner->selection);
 	map_put_pointer(&planner->studies, key, *study);
 	return NULL;
 }
 
-static uint32_t number_function(struct planner *planner, const struct function *function, struct frame_traits traits)
+static uint32_t number_function(struct planner *planner, const struct study *definer, const struct function *function,
+				struct frame_traits traits)
 {
 	if (planner->catalog->function_count >= WIRE_FUNCTION_LIMIT)
 		return 0;
@@ -65,6 +68,7 @@ static uint32_t number_function(struct planner *planner, const struct function *
 	uint32_t number = catalog_add_function(planner->catalog, function);
 	array_extend(&planner->traits, number + 1);
 	planner->traits.items[number] = traits;
+	captures_plan_function(&planner->captures, number, function, definer);
 	return number;
 }
 
@@ -73,7 +77,7 @@ uint32_t planner_number_unit(struct planner *planner, const struct study *study,
 	struct function function = { unit->name, unit->address, unit->size, study->module, .is_import = false };
 
 	if (!unit->function)
-		unit->function = number_function(planner, &function,
+		unit->function = number_function(planner, study, &function,
 						 (struct frame_traits){ unit->frame_size, unit->switches_stacks, false,
 									text_equal(unit->name, "main"),
 									unit->has_variable_frame });
@@ -92,7 +96,7 @@ uint32_t planner_number_import(struct planner *planner, const struct import *imp
 	struct function function = { import->name, symbol ? symbol->address : 0, symbol ? (uint32_t)symbol->size : 0,
 				     definer->module, .is_import = true };
 	number =
-		number_function(planner, &function,
+		number_function(planner, definer, &function,
 				(struct frame_traits){ .switches_stacks = import->known->traits & KNOWN_SWITCHES_STACKS,
 						       .jumps_away = import->known->traits & KNOWN_JUMPS });
 	map_put(&planner->imports, key, number);

@@ -1,6 +1,7 @@
 /* Makes the plans that the runtime carries out, and numbers the functions that they hook. */
 #pragma once
 
+#include "hook/captures.h"
 #include "hook/study.h"
 
 /* What tells a deep frame from another stack. */
@@ -17,6 +18,7 @@ struct planner {
 	struct symbol_folder *symbol_folder; /* or NULL */
 	struct map studies; /* by file and setting */
 	struct map imports; /* function numbers, by name and defining module */
+	struct captures captures;
 	ARRAY(struct frame_traits) traits; /* by function number */
 };
 

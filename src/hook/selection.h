@@ -28,6 +28,7 @@ struct module_setting {
 	const char *name;
 	enum module_role role;
 	bool program_is_instrumented; /* the executable was built with -pg or -finstrument-functions */
+	bool has_wanted_probes;
 };
 
 /* `text` must outlive the selection. */

@@ -108,8 +108,8 @@ struct study *study_create(struct elf_file *file, uint32_t module, struct module
 	measure_image(study);
 	index_exports(study);
 	study->is_traced = !known_is_loader(setting.name) &&
-			   (setting.role == ROLE_EXECUTABLE || selection_reaches(selection, &setting) ||
-			    selection_wants_imports(selection, &setting));
+			   (setting.role == ROLE_EXECUTABLE || setting.has_wanted_probes ||
+			    selection_reaches(selection, &setting) || selection_wants_imports(selection, &setting));
 	if (study->is_traced)
 		select_functions(study, selection);
 	return study;

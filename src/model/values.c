@@ -1,9 +1,12 @@
 #include "model/values.h"
 
 #include <math.h>
+#include <stdlib.h>
+
+#include "base/text.h"
 
 /* The second byte of a value. */
-enum { SIZE_MASK = 0x0f, HAS_NAME = 0x10, HAS_TEXT = 0x20, IS_CUT = 0x40 };
+enum { SIZE_MASK = 0x0f, HAS_NAME = 0x10, HAS_TEXT = 0x20, IS_CUT = 0x40, IS_HIDDEN = 0x80 };
 
 void values_append(struct buffer *list, const struct value *value)
 {
@@ -17,7 +20,8 @@ void values_append(struct buffer *list, const struct value *value)
 	char *at = buffer_reserve(list, size + sizeof(value->number));
 	*at++ = (char)value->type;
 	*at++ = (char)(value->size | (value->name ? HAS_NAME : 0) | (value->text ? HAS_TEXT : 0) |
-		       (value->is_cut || text_size < value->text_size ? IS_CUT : 0));
+		       (value->is_cut || text_size < value->text_size ? IS_CUT : 0) |
+		       (value->is_hidden ? IS_HIDDEN : 0));
 	if (value->name)
 		at = mempcpy(at, value->name, name_size);
 	memcpy(at, &value->number, sizeof(value->number));
@@ -37,11 +41,13 @@ struct cursor values_of(const struct event *event)
 	return list;
 }
 
-bool values_next(struct cursor *list, struct value *value)
+static bool read_value(struct cursor *list, struct value *value)
 {
 	uint8_t type = cursor_u8(list), parts = cursor_u8(list);
 
-	*value = (struct value){ .type = type, .size = parts & SIZE_MASK, .is_cut = parts & IS_CUT };
+	*value = (struct value){
+		.type = type, .size = parts & SIZE_MASK, .is_cut = parts & IS_CUT, .is_hidden = parts & IS_HIDDEN
+	};
 	if (type >= VALUE_TYPES || value->size > sizeof(value->number))
 		return false;
 	if (parts & HAS_NAME)
@@ -55,12 +61,39 @@ bool values_next(struct cursor *list, struct value *value)
 	return !cursor_overran(list);
 }
 
+bool values_next(struct cursor *list, struct value *value)
+{
+	while (read_value(list, value))
+		if (!value->is_hidden)
+			return true;
+	return false;
+}
+
+bool values_find_argument(const struct event *enter, unsigned index, struct value *value)
+{
+	struct cursor list = values_of(enter);
+	struct value each;
+	bool is_found = false;
+
+	for (unsigned place = 1; read_value(&list, &each); place++) {
+		if (each.name ? text_starts_with(each.name, "arg") &&
+					strtoul(each.name + strlen("arg"), NULL, 10) == index :
+				place == index) {
+			*value = each;
+			is_found = true;
+		}
+	}
+	if (is_found && value_is_widened(value))
+		value->size = sizeof(int32_t);
+	return is_found;
+}
+
 bool values_are_sound(struct cursor list)
 {
 	struct value value;
 
 	while (cursor_left(&list))
-		if (!values_next(&list, &value))
+		if (!read_value(&list, &value))
 			return false;
 	return !cursor_overran(&list) && list.end - list.start <= VALUES_SIZE_LIMIT;
 }
@@ -93,7 +126,7 @@ long double value_float(const struct value *value)
 		double twice;
 	} number = { value->number };
 
-	if (value->text_size == X87_NUMBER_SIZE)
+	if (value->text && value->text_size == X87_NUMBER_SIZE)
 		return from_x87(value->text);
 	return value->size == sizeof(float) ? (long double)number.single : (long double)number.twice;
 }

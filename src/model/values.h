@@ -43,6 +43,7 @@ struct value {
 	enum value_type type;
 	uint8_t size; /* of the number, 0 to 8 bytes */
 	bool is_cut; /* the text went on */
+	bool is_hidden; /* recorded only for a condition to test */
 	uint64_t number; /* bits beyond `size` are dropped */
 	const char *name; /* or NULL */
 	const char *text; /* or NULL; it has no NUL at its end, and may hold some */
@@ -65,8 +66,10 @@ static inline const char *marker_name(const struct event *marker)
 
 /* The values of an enter, an exit or a marker, for values_next(). A call with no payload has none. */
 struct cursor values_of(const struct event *event);
-/* False at the end of the list, or where it is malformed. The value points into the list. */
+/* Skips hidden values. False at the end of the list, or where it is malformed. The value points into the list. */
 bool values_next(struct cursor *list, struct value *value);
+/* Argument `index`, from 1: the value named argN, hidden or not, or else an unnamed one in that place. */
+bool values_find_argument(const struct event *enter, unsigned index, struct value *value);
 /* Whether what is left of `list` is values and nothing else, within the limit. */
 bool values_are_sound(struct cursor list);
 
@@ -75,6 +78,12 @@ static inline int64_t value_signed(const struct value *value)
 	unsigned unused = (64 - 8U * value->size) % 64;
 
 	return (int64_t)(value->number << unused) >> unused;
+}
+
+/* Whether it is most likely a small negative int, in a register that was read whole. */
+static inline bool value_is_widened(const struct value *value)
+{
+	return value->type == VALUE_INTEGER && value->number > 0xffff0000 && value->number <= UINT32_MAX;
 }
 
 bool value_is_signed(const struct value *value);

@@ -6,6 +6,7 @@ void nesting_flush(struct nesting_context *context)
 	if (context->count)
 		context->owner->sink->take(context->owner->sink, context->events, context->count);
 	context->count = 0;
+	arena_reset(&context->payloads);
 }
 
 static void emit(struct nesting *nesting, enum event_kind kind, uint32_t function, unsigned flags, uint64_t value)

@@ -5,6 +5,7 @@ struct note {
 	uint64_t stack;
 	const void *payload; /* in shared memory */
 	size_t size;
+	const struct slots *ahead;
 };
 
 #define PAYLOAD(note, type) ((const struct type *)(note)->payload)
@@ -71,7 +72,7 @@ static void read_instrumented_enter(struct thread *thread, const struct note *no
 	struct wire_instrumented call = *PAYLOAD(note, wire_instrumented);
 	uint32_t function = loading_find_instrumented(thread, call.function);
 
-	if (function)
+	if (function && !captured_has_entered(thread, function))
 		nesting_enter_instrumented(&thread->nesting, note->stack, function, &call);
 }
 
@@ -106,6 +107,32 @@ static void read_signal(struct thread *thread, const struct note *note)
 	filtering_note_signal(thread, PAYLOAD(note, wire_pair)->first);
 }
 
+static void read_captured(struct thread *thread, const struct note *note)
+{
+	captured_read(thread, note->stack, cursor_over(note->payload, note->size), *note->ahead);
+}
+
+static void read_readings(struct thread *thread, const struct note *note)
+{
+	watched_read_readings(thread, *PAYLOAD(note, wire_readings));
+}
+
+static void read_counters_request(struct thread *thread, const struct note *note)
+{
+	(void)note;
+	watched_answer_for_counters(thread);
+}
+
+static void read_cpu(struct thread *thread, const struct note *note)
+{
+	watched_read_cpu(thread, PAYLOAD(note, wire_pair)->first);
+}
+
+static void read_variable(struct thread *thread, const struct note *note)
+{
+	watched_read_variable(thread, *PAYLOAD(note, wire_pair));
+}
+
 static const struct note_type {
 	void (*read)(struct thread *thread, const struct note *note);
 	size_t least_size;
@@ -122,6 +149,11 @@ static const struct note_type {
 	[NOTE_INSTRUMENTED_EXIT] = { read_instrumented_exit, sizeof(struct wire_instrumented) },
 	[NOTE_SANDBOXED] = { read_sandboxed, 0 },
 	[NOTE_SIGNAL] = { read_signal, sizeof(struct wire_pair) },
+	[NOTE_CAPTURED] = { read_captured, sizeof(struct wire_captured) },
+	[NOTE_READINGS] = { read_readings, sizeof(struct wire_readings) },
+	[NOTE_COUNTERS_REQUEST] = { read_counters_request, 0 },
+	[NOTE_CPU] = { read_cpu, sizeof(struct wire_pair) },
+	[NOTE_VARIABLE] = { read_variable, sizeof(struct wire_pair) },
 	[NOTE_CRASH] = { read_crash, sizeof(struct wire_crash) },
 };
 
@@ -129,7 +161,7 @@ static void read_note(struct thread *thread, struct wire_slot head, struct slots
 {
 	uint32_t tag = wire_slot_tag(&head), type = wire_tag_note(tag);
 	size_t count = MIN(wire_tag_note_slots(tag), (size_t)(slots->end - slots->next));
-	struct note note = { wire_slot_stack(&head), slots->next, count * WIRE_SLOT_SIZE };
+	struct note note = { wire_slot_stack(&head), slots->next, count * WIRE_SLOT_SIZE, slots };
 
 	slots->next += count;
 	if (type < WIRE_NOTES && note_types[type].read && note.size >= note_types[type].least_size)

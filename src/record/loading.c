@@ -120,6 +120,7 @@ void loading_reply(struct thread *thread)
 		}
 	}
 	array_deinit(&scope);
+	watched_describe_memory(thread, &plans);
 	session_free_chain(&recorder->session, thread->plans);
 	scheduling_begin(thread);
 	thread->plans = session_reply(&recorder->session, session_block(&recorder->session, thread->block), &plans);

@@ -162,6 +162,14 @@ static void enter_by_jump(struct nesting *nesting, uint64_t stack, uint32_t func
 		push_frame(nesting, frame, 0);
 }
 
+static void pop_returned(struct nesting *nesting)
+{
+	if (nesting->pop_returned)
+		nesting->pop_returned(nesting);
+	else
+		pop_frame(nesting, 0);
+}
+
 /* The thread's stack pointer is `stack`. A call whose return address was just below it has returned this instant. */
 static void land(struct nesting *nesting, uint64_t stack)
 {
@@ -170,8 +178,12 @@ static void land(struct nesting *nesting, uint64_t stack)
 	if (move_to_address(nesting, returned, false) == ARRIVAL_NOWHERE)
 		return;
 	unwind_through(nesting, returned - 1);
-	while (nesting->frames.count > first_frame(nesting) && top_frame(nesting)->stack == returned)
-		pop_frame(nesting, top_frame(nesting)->site & SITE_UNWATCHED ? 0 : EVENT_UNWOUND);
+	while (nesting->frames.count > first_frame(nesting) && top_frame(nesting)->stack == returned) {
+		if (top_frame(nesting)->site & SITE_UNWATCHED)
+			pop_returned(nesting);
+		else
+			pop_frame(nesting, EVENT_UNWOUND);
+	}
 	leave_coroutine_if_done(nesting);
 }
 
@@ -188,7 +200,7 @@ static void leave(struct nesting *nesting, uint64_t stack, unsigned site, struct
 	size_t count = (size_t)(frame - nesting->frames.items);
 	unwind_through(nesting, stack - 1);
 	while (nesting->frames.count > count)
-		pop_frame(nesting, 0);
+		pop_returned(nesting);
 	leave_coroutine_if_done(nesting);
 }
 

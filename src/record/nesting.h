@@ -22,6 +22,7 @@ struct nesting_context {
 	/* Reads the other threads of this one's process up to its time, as they may have run a coroutine last. */
 	void (*catch_up)(struct nesting *nesting);
 	struct nesting *owner; /* of the events below */
+	struct arena payloads; /* theirs */
 	size_t count;
 	struct event events[EVENT_BATCH + 2 * TAIL_LIMIT];
 };
@@ -38,6 +39,8 @@ struct nesting {
 	struct coroutine *coroutine; /* that is running, or NULL */
 	size_t base; /* the first frame of the coroutine, or else 1 */
 	size_t handler; /* the first frame on the signal stack, if that still has SITE_HANDLER */
+	/* If set, it ends each call that is seen to return, in place of pop_frame(). */
+	void (*pop_returned)(struct nesting *nesting);
 	uint64_t too_deep; /* calls left out beyond DEPTH_LIMIT */
 };
 

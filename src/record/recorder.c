@@ -237,6 +237,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 		(uint32_t)MAX(WIRE_BACKLOG_BLOCKS, MIN(recorder->request->running.backlog / WIRE_BLOCK_SIZE,
 						       recorder->session.block_count / 2));
 	filtering_init(recorder);
+	watched_init(recorder);
 	agent_listen(recorder, getpid());
 	TRY(start(&run, path));
 	raise_priority(recorder->request);
@@ -252,6 +253,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	writer_finish(recorder->writer);
 	child_finish();
 	warn_of_idle_rules(recorder);
+	watched_warn_of_idle(recorder);
 	warn_of_untraced_programs(recorder);
 	if (recorder->result->has_started)
 		filter_warn_of_idle_triggers(recorder->request->filter, recorder->request->notices);
@@ -300,6 +302,7 @@ struct error *record_program(const struct record_request *request, struct record
 	session_deinit(&recorder->session);
 	agent_deinit(&recorder->agent);
 	filtering_deinit(&recorder->filtering);
+	watched_deinit(recorder);
 	scheduling_deinit(&recorder->scheduling);
 	writer_destroy(recorder->writer);
 	clock_map_deinit(&recorder->clock);

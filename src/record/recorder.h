@@ -4,6 +4,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
+#include "filter/capture_rules.h"
 #include "formats/native/writer.h"
 #include "hook/selection.h"
 #include "record/output.h"
@@ -25,6 +26,7 @@ struct record_request {
 	struct selection *selection;
 	struct filter *filter;
 	struct running running;
+	struct capture_rules *capture_rules;
 	struct output *output;
 	bool no_events, no_switches;
 	struct symbol_folder *symbol_folder; /* or NULL */

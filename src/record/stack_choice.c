@@ -112,6 +112,12 @@ static unsigned rate_for_exit(const struct coroutine *coroutine, const void *con
 		uint32_t tag = wire_slot_tag(slot);
 		uint64_t stack = wire_slot_stack(slot);
 
+		if (wire_tag_kind(tag) == WIRE_NOTE && wire_tag_note(tag) == NOTE_CAPTURED && slot + 1 < end) {
+			const struct wire_slot *head = slot + 1;
+
+			slot += MIN(wire_tag_note_slots(tag), end - head);
+			tag = (uint32_t)head->low;
+		}
 		if (wire_tag_kind(tag) == WIRE_NOTE || stack > coroutine->root)
 			break;
 		if (wire_tag_kind(tag) != WIRE_EXIT || stack <= frame->stack || frame == frames.items ||

@@ -222,6 +222,7 @@ static void end_thread(struct thread *thread)
 	writer_put_task(recorder->writer, task);
 	if (!--thread->process->thread_count && find_process_by_id(recorder, thread->process->pid) == thread->process)
 		agent_forget(&recorder->agent, thread->process->pid);
+	watched_release(&thread->values);
 	array_deinit(&thread->listing);
 	buffer_deinit(&thread->maps);
 }

@@ -3,6 +3,7 @@
 
 #include "formats/native/encoder.h"
 #include "record/agent.h"
+#include "record/captured.h"
 #include "record/filtering.h"
 #include "record/nesting.h"
 #include "record/recorder.h"
@@ -45,6 +46,7 @@ struct thread {
 	struct nesting nesting;
 	struct lane *lane; /* NULL if there is no filter */
 	struct encoder *encoder;
+	struct thread_values values;
 	struct timeline *timeline; /* NULL if the kernel has nothing to say of it */
 
 	module_list listing; /* for its next request for plans */
@@ -72,6 +74,7 @@ struct recorder {
 	struct clock_map clock;
 	struct nesting_context nesting;
 	struct scheduling scheduling;
+	struct captured captured;
 	struct filtering filtering;
 	struct agent agent;
 

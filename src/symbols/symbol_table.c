@@ -1,6 +1,7 @@
 #include "symbols/symbol_table.h"
 
-bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t section_type)
+/* `types` has a bit for each STT_. */
+static bool add(struct symbol_table *table, const struct elf_file *file, uint32_t section_type, unsigned types)
 {
 	GElf_Shdr header;
 	Elf_Scn *section = elf_file_next_section(file, section_type, NULL, &header);
@@ -10,7 +11,7 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
 	for (int i = 1; data && gelf_getsym(data, i, &entry); i++) {
 		unsigned type = GELF_ST_TYPE(entry.st_info);
 
-		if ((type != STT_FUNC && type != STT_GNU_IFUNC) || entry.st_shndx == SHN_UNDEF)
+		if (!(types >> type & 1) || entry.st_shndx == SHN_UNDEF)
 			continue;
 
 		struct symbol symbol = {
@@ -24,6 +25,16 @@ bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, u
 			array_push(&table->symbols, symbol);
 	}
 	return data;
+}
+
+bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t section_type)
+{
+	return add(table, file, section_type, 1 << STT_FUNC | 1 << STT_GNU_IFUNC);
+}
+
+bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, uint32_t section_type)
+{
+	return add(table, file, section_type, 1 << STT_OBJECT);
 }
 
 static int binding_rank(const struct symbol *symbol)

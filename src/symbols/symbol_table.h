@@ -16,6 +16,8 @@ struct symbol_table {
 
 /* Adds the functions that the file's SHT_SYMTAB or SHT_DYNSYM defines. False if it has no such section. */
 bool symbol_table_add(struct symbol_table *table, const struct elf_file *file, uint32_t section_type);
+/* Likewise its variables, but for those of which each thread has its own. */
+bool symbol_table_add_variables(struct symbol_table *table, const struct elf_file *file, uint32_t section_type);
 /* By address. Among aliases, the name that a programmer would use comes first. */
 void symbol_table_sort(struct symbol_table *table);
 void symbol_table_deinit(struct symbol_table *table);

@@ -54,6 +54,11 @@ enum wire_note {
 	NOTE_CRASH, /* struct wire_crash */
 	NOTE_SANDBOXED, /* the process is about to forbid what the runtime needs, and logs no more */
 	NOTE_SIGNAL, /* struct wire_pair: one of the session's `trigger_signals` has come */
+	NOTE_CAPTURED, /* struct wire_captured and its items: stands for a call, a return or a probe */
+	NOTE_READINGS, /* struct wire_readings */
+	NOTE_COUNTERS_REQUEST, /* the thread waits while the recorder reads its counters */
+	NOTE_CPU, /* struct wire_pair: the CPU that the thread now runs on */
+	NOTE_VARIABLE, /* struct wire_pair: which watched variable has changed, and its value */
 	WIRE_NOTES
 };
 

@@ -1,6 +1,6 @@
 /*
  * How to hook one module. The recorder answers a request with a chain of blocks that holds, for each new module: a
- * struct wire_plan, its area, its fixups, its segments and its patches.
+ * struct wire_plan, its area, its fixups, its segments and its patches. A struct wire_memory ends the chain.
  *
  * The area is code and read-only data that the runtime maps within reach of the module. A plan is assembled as if the
  * area lay at address 0 of the module's file, so it suits every process. The runtime adds the true distance to each
@@ -16,6 +16,7 @@ enum wire_routine {
 	ROUTINE_ENTER,
 	ROUTINE_ENTER_UNWATCHED,
 	ROUTINE_MARK, /* logs the tag as it is */
+	ROUTINE_CAPTURE, /* the tag is the distance from the code to a struct wire_capture */
 	ROUTINE_OBSERVE, /* the tag is an enum wire_observation */
 
 	/* Stand in for a function, and get the address of its own code as an argument after the usual ones. */

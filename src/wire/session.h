@@ -35,6 +35,9 @@ struct wire_session {
 	int32_t clock;
 	uint64_t vdso_clock_offset;
 
+	uint32_t captures_returns; /* stubs are of the kind that can */
+	uint32_t string_limit;
+
 	/* A robust mutex that the recorder holds. Its first word is 0 once it has finished, and marked if it died. */
 	union {
 		_Atomic uint32_t holder;

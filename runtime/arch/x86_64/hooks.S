@@ -275,6 +275,7 @@ end_function machine_observe
 begin_function machine_exit
 	save_scratch
 	mov SAVED_SIZE(%rsp), %edi
+.Llog_exit:
 	and $WIRE_SITE_MASK, %edi
 	or $WIRE_EXIT << WIRE_KIND_SHIFT, %edi
 	log_inline SAVED_SIZE, .Lexited, .Lexit_slowly
@@ -284,6 +285,8 @@ begin_function machine_exit
 	.cfi_restore_state
 	log_slowly SAVED_SIZE, .Lexited, .Lexit_slowly
 end_function machine_exit
+
+#include "capture.inc"
 
 /* The head is in %rdi and %rsi, the payload in %rdx, and its size in %rcx. */
 begin_function machine_append
@@ -338,8 +341,8 @@ machine_signal_return:
 	syscall
 
 /*
- * One unwind rule covers every stub. The caller's %rip is in the stub's record. Its %rsp is the stub's, plus 8 at the
- * two instructions where the return address is on the stack. The frame address is %rsp + 1, because libgcc tells
+ * One unwind rule covers every stub. The caller's %rip is in the stub's record. Its %rsp is the stub's, plus 8 at its
+ * first and last instructions, where the return address is on the stack. The frame address is %rsp + 1, because libgcc tells
  * frames apart by it, and both neighbours have a multiple of 8.
  */
 #define VAL_EXPRESSION 0x16
@@ -353,6 +356,7 @@ machine_signal_return:
 #define OP_PLUS 0x22
 #define OP_SHL 0x24
 #define OP_EQ 0x29
+#define OP_GE 0x2a
 #define OP_LITERAL(n) (0x30 + (n))
 #define OP_RSP 0x77, 0
 #define OP_RIP 0x80, 0
@@ -367,7 +371,7 @@ stub_area:
 	.cfi_escape VAL_EXPRESSION, 16, 12, OP_RIP, OP_CONST1S, -STUB_SIZE & 0xff, OP_AND, \
 		OP_CONST4U, 0, 0, 0, STUB_DISTANCE >> 24, OP_PLUS, OP_DEREF
 	.cfi_escape VAL_EXPRESSION, 7, 16, OP_RIP, OP_LITERAL(STUB_SIZE - 1), OP_AND, OP_DUP, OP_LITERAL(0), OP_EQ, \
-		OP_SWAP, OP_LITERAL(15), OP_EQ, OP_OR, OP_LITERAL(3), OP_SHL, OP_RSP, OP_PLUS
+		OP_SWAP, OP_LITERAL(15), OP_GE, OP_OR, OP_LITERAL(3), OP_SHL, OP_RSP, OP_PLUS
 	.skip STUB_DISTANCE
 	.cfi_endproc
 	.skip STUB_DISTANCE

@@ -5,6 +5,7 @@
 #define STUB_SIZE 32
 #define STUB_DISTANCE (16 << 20)
 #define STUB_RECORD_STUB 8
+#define STUB_RECORD_WANTS 16
 
 #define STUB_HASH_FACTOR 0x61c88647
 #define STUB_HASH_SHIFT 24
@@ -14,6 +15,9 @@
 #define THREAD_BLOCK 8
 #define PROCESS_EPOCH 0
 #define PROCESS_INLINE_EPOCH 4
+
+/* A zero, and then the integer registers. */
+#define SAVED_REGISTERS 17
 
 #define RSEQ_SIGNATURE 0x53053053
 #define MACHINE_PAGE_SIZE 4096

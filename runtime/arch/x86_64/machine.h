@@ -25,7 +25,7 @@ void machine_signal_return(void);
 bool machine_append(struct wire_slot head, const void *payload, uint64_t payload_size);
 
 /* Writes the code of the stub that will lie at `address`. */
-void machine_write_stub(uint8_t *code, uintptr_t address);
+void machine_write_stub(uint8_t *code, uintptr_t address, bool captures);
 
 /*
  * An .eh_frame_hdr and .eh_frame for the one byte at `address`. They send an unwinder on to `original` with the same

@@ -30,11 +30,8 @@ static void append_decimal(struct buffer *out, const struct value *value)
 
 static void append_integer(struct buffer *out, const struct value *value)
 {
-	int64_t number = value_signed(value);
+	int64_t number = value_is_widened(value) ? (int32_t)value->number : value_signed(value);
 
-	/* Most likely a small negative int, in a register that was read whole. */
-	if (number > 0xffff0000 && number <= UINT32_MAX)
-		number = (int32_t)number;
 	if (number >= -DECIMAL_LIMIT && number <= DECIMAL_LIMIT)
 		append_signed(out, number);
 	else

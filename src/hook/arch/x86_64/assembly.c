@@ -1,6 +1,7 @@
 /* Writes the area and the patches. The runtime's hooks.S describes the thunks that its routines expect. */
 #include "base/map.h"
 #include "hook/arch/x86_64/detour.h"
+#include "hook/arch/x86_64/numbering.h"
 #include "wire/log.h"
 
 enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, PUSH_RSP = 0x54, NOP = 0x90, TRAP = 0xcc, THUNK_ALIGNMENT = 16 };
@@ -15,6 +16,12 @@ struct pending_branch {
 	uint64_t target;
 };
 
+/* A thunk's field that leads to its capture, which is written after all code. */
+struct pending_capture {
+	uint32_t field, tag;
+	const struct capture *capture;
+};
+
 struct assembler {
 	struct rewrite *out;
 	const struct survey *survey;
@@ -23,6 +30,7 @@ struct assembler {
 	uint32_t *import_thunks; /* offsets in the area; 0 for an import that has none */
 	struct map moved; /* from the addresses of moved branch targets to offsets in the area */
 	ARRAY(struct pending_branch) pending;
+	ARRAY(struct pending_capture) captures;
 };
 
 static uint32_t here(const struct assembler *assembler)
@@ -81,6 +89,21 @@ static void emit_routine_call(struct assembler *assembler, enum wire_routine rou
 	buffer_u32(&assembler->out->area, tag);
 }
 
+static void emit_capture_call(struct assembler *assembler, const struct capture *capture, uint32_t tag)
+{
+	emit_routine_call(assembler, ROUTINE_CAPTURE, 0);
+	array_push(&assembler->captures, (struct pending_capture){ here(assembler) - 4, tag, capture });
+}
+
+static void emit_captures(struct assembler *assembler)
+{
+	array_for_each(pending, &assembler->captures) {
+		write_field(assembler, pending->field, here(assembler) - (pending->field + 4));
+		capture_write(pending->capture, pending->tag, &assembler->out->area);
+	}
+	align(assembler);
+}
+
 static void emit_lea_of_argument(struct assembler *assembler, unsigned argument)
 {
 	static const uint8_t registers[] = { RDI, RSI, RDX, RCX, R8, R9 };
@@ -104,7 +127,13 @@ static void emit_stand_in(struct assembler *assembler, const struct thunk *thunk
 
 static void emit_thunk(struct assembler *assembler, const struct thunk *thunk)
 {
-	if (thunk->logs == LOG_CALL)
+	static const uint8_t kinds[] = {
+		[LOG_CALL] = WIRE_ENTER, [LOG_UNWATCHED_CALL] = WIRE_UNWATCHED, [LOG_LANDING] = WIRE_LANDING
+	};
+
+	if (thunk->logs && thunk->capture)
+		emit_capture_call(assembler, thunk->capture, wire_tag(kinds[thunk->logs], thunk->function));
+	else if (thunk->logs == LOG_CALL)
 		emit_routine_call(assembler, ROUTINE_ENTER, wire_tag(WIRE_ENTER, thunk->function));
 	else if (thunk->logs == LOG_UNWATCHED_CALL)
 		emit_routine_call(assembler, ROUTINE_ENTER_UNWATCHED, wire_tag(WIRE_ENTER, thunk->function));
@@ -219,6 +248,23 @@ static void emit_moved_branch(struct assembler *assembler, const struct unit *un
 	}
 }
 
+/* A probe is a nop, and is hooked by moving it, whether that is done for its own sake or for another hook's. */
+static void emit_probes_at(struct assembler *assembler, uint64_t address)
+{
+	probe_sites *probes = &assembler->out->probes;
+
+	for (size_t rank = array_rank_by(probes, address, address); rank-- && probes->items[rank].address == address;) {
+		struct probe_site *site = &probes->items[rank];
+
+		EMIT(assembler, 0x48, 0x8d, 0x64, 0x24, (uint8_t)-RED_ZONE_SIZE); /* lea -128(%rsp), %rsp */
+		set_origin(assembler, ORIGIN_NONE);
+		emit_capture_call(assembler, site->capture, wire_tag(WIRE_NOTE, site->number));
+		EMIT(assembler, 0x48, 0x8d, 0xa4, 0x24, RED_ZONE_SIZE, 0, 0, 0); /* lea 128(%rsp), %rsp */
+		stand_for(assembler, address);
+		site->is_hooked = true;
+	}
+}
+
 static void emit_moved(struct assembler *assembler, const struct unit *unit, const struct instruction *step)
 {
 	uint32_t import_thunk = import_thunk_at(assembler, step);
@@ -226,6 +272,7 @@ static void emit_moved(struct assembler *assembler, const struct unit *unit, con
 	stand_for(assembler, step->address);
 	if (survey_is_marked(assembler->survey, MARK_TARGET, step->address))
 		map_put(&assembler->moved, step->address, here(assembler));
+	emit_probes_at(assembler, step->address);
 
 	if (instruction_is_call(step)) {
 		emit_moved_call(assembler, step, import_thunk);
@@ -384,6 +431,25 @@ static void patch_slot_uses(struct assembler *assembler)
 	}
 }
 
+/* The probes of one name share a semaphore, which lies in writable data. */
+static void raise_semaphores(struct assembler *assembler)
+{
+	struct map raised = { 0 };
+
+	array_for_each(site, &assembler->out->probes) {
+		struct cursor initial = elf_file_at(assembler->file, site->semaphore);
+		uint16_t count = cursor_u16(&initial) + 1;
+
+		if (site->is_hooked && site->semaphore && !cursor_overran(&initial) &&
+		    !map_get(&raised, site->semaphore) &&
+		    (elf_file_segment_at(assembler->file, site->semaphore)->p_flags & PF_W)) {
+			add_patch(assembler, site->semaphore, (const uint8_t *)&count, sizeof(count));
+			map_put(&raised, site->semaphore, true);
+		}
+	}
+	map_deinit(&raised);
+}
+
 void machine_rewrite(struct rewrite *rewrite, struct survey *survey, uint64_t image_low)
 {
 	AUTO_FREE uint32_t *import_thunks = memory_allocate(survey->map->imports.count, sizeof(uint32_t));
@@ -396,9 +462,12 @@ void machine_rewrite(struct rewrite *rewrite, struct survey *survey, uint64_t im
 	emit_detours(&assembler, &placement);
 	resolve_branches(&assembler, &placement);
 	patch_slot_uses(&assembler);
+	raise_semaphores(&assembler);
 	align(&assembler);
+	emit_captures(&assembler);
 
 	placement_deinit(&placement);
 	map_deinit(&assembler.moved);
 	array_deinit(&assembler.pending);
+	array_deinit(&assembler.captures);
 }

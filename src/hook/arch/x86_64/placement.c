@@ -193,6 +193,50 @@ static bool place(struct placer *placer, const struct hook *hook)
 	       place_looping_entry(placer, hook);
 }
 
+/* Moves the instructions from `start` up to the probe, and as many after it as the jump needs. */
+static bool place_around_probe(struct placer *placer, const struct hook *start, uint64_t probe, unsigned jump_size)
+{
+	unsigned needed = MAX(jump_size, (unsigned)(probe + 1 - start->address));
+	struct window window;
+	uint64_t island = 0;
+
+	if (space_measure(&placer->space, start->unit, start->address, needed, &window) || window.has_targets ||
+	    window.address + window.length <= probe)
+		return false;
+	space_claim(&placer->space, window.address, window.cover);
+	if (jump_size == SHORT_JUMP_SIZE &&
+	    !(island = space_take_island(&placer->space, start->address + SHORT_JUMP_SIZE, true))) {
+		space_release(&placer->space, window.address, window.cover);
+		return false;
+	}
+	add_detour(placer, start, &window, island ? DEPART_SHORT_JUMP : DEPART_JUMP, island);
+	return true;
+}
+
+/* A probe has one byte. Where a branch leads to what follows it, the jump goes over the instructions before it. */
+static void place_probe(struct placer *placer, uint64_t probe)
+{
+	enum { FURTHEST_BACK = 24 };
+	const struct unit *unit = code_map_unit_at(placer->space.survey->map, probe);
+	ARRAY(uint64_t) starts = { 0 };
+	struct instruction step;
+	bool is_placed = false;
+
+	if (!unit || !unit->is_surveyed || unit->is_irregular || unit->obstacle ||
+	    !space_is_free(&placer->space, probe, 1))
+		return;
+
+	struct cursor code = instructions_at(placer->space.file, unit->address, unit->size);
+	while (instruction_read(&code, &step) && step.address <= probe)
+		if (probe - step.address <= FURTHEST_BACK)
+			array_push(&starts, step.address);
+	for (unsigned try = 0; !is_placed && try < 2 * starts.count; try++)
+		is_placed = place_around_probe(
+			placer, &(struct hook){ starts.items[starts.count - 1 - try % starts.count], .unit = unit },
+			probe, try < starts.count ? JUMP_SIZE : SHORT_JUMP_SIZE);
+	array_deinit(&starts);
+}
+
 static const char *why_not(const struct placer *placer, const struct hook *hook)
 {
 	struct window window;
@@ -224,6 +268,8 @@ void placement_init(struct placement *placement, struct rewrite *rewrite, struct
 	array_for_each(hook, &rewrite->hooks)
 		if (hook->thunk.logs == LOG_LANDING && !place(&placer, hook))
 			hook->failure = why_not(&placer, hook);
+	array_for_each(site, &rewrite->probes)
+		place_probe(&placer, site->address);
 
 	array_sort(&placement->detours, compare_detours);
 	array_deinit(&awkward);

@@ -1,0 +1,240 @@
+#include "capture.h"
+
+#include "freestanding.h"
+#include "log.h"
+#include "modules.h"
+#include "peek.h"
+#include "session.h"
+#include "stubs.h"
+#include "watch.h"
+
+/* A note being put together on the stack. */
+struct note {
+	struct wire_captured *head;
+	uint64_t *next;
+	size_t spare; /* for the bytes of strings */
+	uintptr_t stack;
+};
+
+/* Finds the characters of a std::string. Its size is not trusted: the object may not be constructed yet. */
+static bool open_std_string(enum wire_action action, uintptr_t *address, size_t *size, uintptr_t stack)
+{
+	uint64_t words[3] = { 0 };
+	uintptr_t object = *address;
+
+	if (!peek(words, object, sizeof(words), stack))
+		return false;
+	if (action == STEP_LIBSTDCXX_STRING || (words[0] & 1)) {
+		*address = words[action == STEP_LIBSTDCXX_STRING ? 0 : 2];
+		*size = words[1];
+	} else {
+		*address = object + 1;
+		*size = (uint8_t)words[0] >> 1;
+	}
+	return true;
+}
+
+/* Returns the size of the text, which is more than `limit` if it goes on; or -1. `limit + 1` bytes fit in `to`. */
+static long copy_text(char *to, enum wire_action action, uintptr_t address, size_t limit, uintptr_t stack)
+{
+	size_t size = WIRE_WIDE_FLOAT_SIZE;
+
+	if (action == STEP_STRING)
+		return peek_string(to, address, limit + 1, stack);
+	if (action != STEP_WIDE_FLOAT && !open_std_string(action, &address, &size, stack))
+		return -1;
+	size = size > limit ? limit + 1 : size;
+	return peek(to, address, size, stack) ? (long)size : -1;
+}
+
+static void add_text(struct note *note, enum wire_action action, uintptr_t address)
+{
+	struct wire_text *text = (struct wire_text *)note->next;
+	size_t limit = action == STEP_WIDE_FLOAT ? WIRE_WIDE_FLOAT_SIZE : connection.shared->string_limit;
+
+	/* A byte beyond the limit, and its padding, may cover the place of the items that follow; the note has room. */
+	limit = limit < note->spare ? limit : note->spare;
+	long size = copy_text(text->bytes, action, address, limit, note->stack);
+
+	text->address = address;
+	text->flags = size < 0 ? TEXT_IS_UNREADABLE : (size_t)size > limit ? TEXT_IS_CUT : 0;
+	text->size = size < 0 ? 0 : (uint32_t)size - !!text->flags;
+	note->spare -= wire_text_size(text->size) - sizeof(*text);
+	note->next += wire_text_size(text->size) / sizeof(uint64_t);
+}
+
+/* `size` is a multiple of WIRE_SLOT_SIZE. */
+static struct note begin_note(void *room, size_t size, size_t item_count, const struct machine_registers *registers)
+{
+	return (struct note){ room, (uint64_t *)room + 1, size - WIRE_SLOT_SIZE - item_count * sizeof(struct wire_text),
+			      registers->at[MACHINE_STACK] };
+}
+
+static inline void log_captured(const struct note *note, uint64_t time)
+{
+	size_t slots = ((size_t)((char *)note->next - (char *)note->head) + WIRE_SLOT_SIZE - 1) / WIRE_SLOT_SIZE;
+	struct wire_slot head = wire_slot_make(time, note->stack, wire_note_tag(NOTE_CAPTURED, (uint32_t)slots));
+
+	if (!machine_append(head, note->head, slots * WIRE_SLOT_SIZE))
+		log_note(NOTE_CAPTURED, note->stack, note->head, slots * WIRE_SLOT_SIZE);
+}
+
+static inline uint64_t timestamp(void)
+{
+	return connection.shared->use_counter ? machine_counter() : session_timestamp();
+}
+
+static uint64_t word_of(const struct wire_step *step, const struct machine_registers *registers)
+{
+	uint64_t rest = registers->at[step->index] * step->scale + (uint64_t)step->offset;
+
+	if (step->base < SAVED_REGISTERS)
+		return registers->at[step->base] + rest;
+	if (step->base != WIRE_MODULE_BIAS)
+		return machine_float_register(step->base);
+
+	const struct module *module;
+	return modules_find_origin((uintptr_t)step, &module) ? module->bias + rest : 0;
+}
+
+/* The time is taken last, so that a call is not charged for the copying. */
+static inline void log_steps(const struct machine_registers *registers, const struct wire_capture *capture,
+			     uint32_t tag)
+{
+	uint64_t room[capture->note_size / sizeof(uint64_t)];
+	struct note note = begin_note(room, sizeof(room), capture->step_count, registers);
+	uint32_t missing = 0;
+
+	for (uint32_t i = 0; i < capture->step_count; i++) {
+		const struct wire_step *step = &capture->steps[i];
+		uint64_t word = word_of(step, registers);
+
+		if (step->load) {
+			uint64_t loaded = 0;
+
+			missing |= (uint32_t)!peek(&loaded, word, step->load, note.stack) << i;
+			word = loaded;
+		}
+		if (step->action == STEP_WORD)
+			*note.next++ = word;
+		else
+			add_text(&note, step->action, word);
+	}
+	*note.head = (struct wire_captured){ tag, missing };
+	log_captured(&note, timestamp());
+}
+
+static void add_wide_float_result(struct note *note)
+{
+	struct wire_text *text = (struct wire_text *)note->next;
+
+	text->address = 0;
+	text->size = WIRE_WIDE_FLOAT_SIZE;
+	text->flags = machine_wide_float_result(text->bytes, text->size) ? 0 : TEXT_IS_UNREADABLE;
+	note->spare -= wire_text_size(text->size) - sizeof(*text);
+	note->next += wire_text_size(text->size) / sizeof(uint64_t);
+}
+
+static inline void log_results(const struct machine_registers *registers, uint32_t tag, uint32_t wants, uint64_t time)
+{
+	enum { FIXED_SIZE = (WIRE_RESULTS + 2) * WIRE_SLOT_SIZE };
+	size_t size = FIXED_SIZE;
+
+	for (unsigned form = RESULT_STRING; (wants & WANT_RESULTS) >> form; form++)
+		size += (wants >> form & 1) * ((connection.shared->string_limit | (WIRE_SLOT_SIZE - 1)) + 1);
+
+	uint64_t room[size / sizeof(uint64_t)], word = registers->at[MACHINE_RESULT];
+	struct note note = begin_note(room, size, WIRE_RESULTS, registers);
+
+	*note.head = (struct wire_captured){ tag, wants & WANT_RESULTS };
+	if (wants & 1 << RESULT_WORD)
+		*note.next++ = word;
+	if (wants & 1 << RESULT_FLOAT)
+		*note.next++ = machine_float_register(MACHINE_FLOAT_RESULT);
+	if (wants & 1 << RESULT_WIDE_FLOAT)
+		add_wide_float_result(&note);
+	for (unsigned form = RESULT_STRING; (wants & WANT_RESULTS) >> form; form++)
+		if (wants & 1U << form)
+			add_text(&note, STEP_STRING + (form - RESULT_STRING), word);
+	log_captured(&note, time);
+}
+
+/* Signals are blocked from the readings to the note that they belong to, so that nothing is logged between them. */
+static struct signal_state begin_readings(uint32_t wants)
+{
+	struct signal_state signals = signals_block();
+
+	watch_log_readings(wants);
+	return signals;
+}
+
+static void log_return(const struct machine_registers *registers, uint32_t tag, uint32_t wants)
+{
+	uint64_t time = timestamp();
+	struct signal_state signals = { 0 };
+
+	if (wants & (WANT_CPU | WANT_VARIABLES))
+		watch_log_changes(wants);
+	if (wants & WANT_READINGS)
+		signals = begin_readings(wants);
+	log_results(registers, tag, wants, time);
+	if (wants & WANT_READINGS)
+		signals_restore(signals);
+}
+
+void capture_return(const struct machine_registers *registers, uintptr_t stub)
+{
+	const struct stub_record *record = stub_record_of(stub);
+
+	if (session_is_open())
+		log_return(registers, wire_tag(WIRE_EXIT, 0) | (record->return_address & WIRE_SITE_MASK),
+			   record->wants);
+}
+
+/* As machine_enter() and machine_enter_unwatched() do. Completes `tag`, and returns the stub to go on in, or 0. */
+static inline uintptr_t watch_return(uintptr_t *slot, uint32_t wants, uint32_t *tag)
+{
+	bool is_tail = stub_is_at(*slot), is_watched = wire_tag_kind(*tag) == WIRE_ENTER;
+	uintptr_t stub = is_tail ? *slot : is_watched ? stub_find(*slot) : 0;
+	uint32_t function = *tag >> WIRE_FUNCTION_SHIFT;
+
+	if (!stub) {
+		*tag = wire_tag(WIRE_UNWATCHED, function);
+		return 0;
+	}
+
+	struct stub_record *record = stub_record_of(stub);
+	if (!is_watched) {
+		*slot = record->return_address;
+		*tag = wire_tag(WIRE_UNWATCHED_TAIL, function);
+		return 0;
+	}
+	if (wants & ~record->wants)
+		record->wants |= wants;
+	*tag |= is_tail ? wire_tag(WIRE_TAIL, 0) : *slot & WIRE_SITE_MASK;
+	return is_tail ? 0 : stub;
+}
+
+uintptr_t capture_run(const struct machine_registers *registers, const struct wire_capture *capture)
+{
+	uint32_t tag = capture->tag, wants = capture->wants;
+	struct signal_state signals = { 0 };
+	uintptr_t stub = 0;
+
+	if (wire_tag_kind(tag) < WIRE_LANDING)
+		stub = watch_return((uintptr_t *)registers->at[MACHINE_STACK], wants, &tag);
+	if (!session_is_open())
+		return stub;
+	if (wire_tag_kind(tag) == WIRE_LANDING) {
+		log_return(registers, tag, wants);
+		return 0;
+	}
+	if (wants & WANT_READINGS)
+		signals = begin_readings(wants);
+	log_steps(registers, capture, tag);
+	if (wants & WANT_READINGS)
+		signals_restore(signals);
+	if (wants & (WANT_CPU | WANT_VARIABLES))
+		watch_log_changes(wants);
+	return stub;
+}

@@ -1,0 +1,123 @@
+#include "cli/capturing.h"
+
+#include "base/text.h"
+#include "cli/filters.h"
+#include "cli/terminal.h"
+#include "filter/quantity.h"
+#include "hook/convention.h"
+#include "record/program.h"
+#include "symbols/probes.h"
+
+/* Room for a character and three dots. */
+enum { SHORTEST_STRING_LIMIT = 4 };
+
+static struct error *add_watch(const struct command_option *option, void *rules, const char *text)
+{
+	(void)option;
+	return capture_rules_add_watch(rules, text);
+}
+
+static struct error *set_string_limit(const struct command_option *option, void *limit, const char *text)
+{
+	(void)option;
+	return quantity_parse_count(text, SHORTEST_STRING_LIMIT, VALUE_TEXT_LIMIT, limit);
+}
+
+#define FIELD(member) offsetof(struct capturing_settings, member)
+
+const struct option_group capturing_options = {
+	"Values and events",
+	(const struct command_option[]){
+		{ "argument", 'A', "FUNC[@SPEC,...]", "Record arguments, as in f@arg1/s,fparg1; may be repeated",
+		  filters_keep_option, FIELD(patterns) },
+		{ "retval", 'R', "FUNC[@SPEC]", "Record the return value, as in f@retval/x; may be repeated",
+		  filters_keep_option, FIELD(patterns) },
+		{ "auto-args", 'a', NULL, "Record all arguments and return values whose types are known", option_set,
+		  FIELD(rules.is_automatic) },
+		{ "max-string", 0, "BYTES", "Cut longer strings to this size (default: 98)", set_string_limit,
+		  FIELD(rules.string_limit) },
+		{ "watch", 'W', "POINT", "Show changes of `cpu`, or of a global variable as `var:NAME`", add_watch,
+		  FIELD(rules) },
+		{ "event", 'E', "PROVIDER:NAME", "Record the SDT probes that match; may be repeated",
+		  filters_keep_option, FIELD(patterns) },
+		{ "list-event", 0, NULL, "List the SDT probes of the program, and do not run it", option_set,
+		  FIELD(lists_events) },
+		{ 0 },
+	},
+};
+
+static struct error *add_trigger(struct capture_rules *rules, const struct trigger *trigger)
+{
+	const struct pattern *pattern = &trigger->pattern;
+	struct value_spec tested = trigger->condition.argument;
+	struct capture_wish wish = { .specs = trigger->specs,
+				     .tested = { &tested, .count = trigger->condition.outcomes != 0 },
+				     .readings = trigger->readings };
+
+	if (!wish.specs.count && !wish.tested.count && !wish.readings)
+		return NULL;
+	return capture_rules_add_wish(rules, pattern, &wish);
+}
+
+static struct error *check_registers(const struct capture_rule *rule, const value_specs *specs)
+{
+	array_for_each(spec, specs)
+		if (!convention_knows_spec(spec))
+			return error_usage("-%c %s: this machine has no register '%s'", rule->letter, rule->text,
+					   spec->register_name);
+	return NULL;
+}
+
+struct error *capturing_prepare(struct capturing_settings *settings, const struct filter *filter,
+				enum pattern_syntax syntax)
+{
+	array_for_each(option, &settings->patterns)
+		TRY(error_within(capture_rules_add(&settings->rules, option->letter, option->text, syntax), "-%c %s",
+				 option->letter, option->text));
+	array_for_each(trigger, &filter->triggers)
+		TRY(add_trigger(&settings->rules, *trigger));
+	array_for_each(rule, &settings->rules.functions)
+		TRY(check_registers(rule, &rule->wish.specs) ?: check_registers(rule, &rule->wish.tested));
+	return NULL;
+}
+
+struct error *capturing_list_events(const char *program)
+{
+	CLEANUP(probes_deinit) probe_list probes = { 0 };
+	AUTO_FREE char *path = NULL;
+	struct elf_file *file;
+	AUTO_BUFFER(text);
+
+	/* A library need not be executable. */
+	if (!strchr(program, '/'))
+		TRY(program_find(program, &path));
+	TRY(elf_file_open(path ?: program, &file));
+	probes_read(file, &probes);
+	array_for_each(probe, &probes) {
+		AUTO_FREE char *line = string_format("[SDT event] %s %s", probe->name, probe->arguments);
+
+		text_append_printable(&text, line, strlen(line));
+		buffer_u8(&text, '\n');
+	}
+	elf_file_destroy(file);
+	if (!probes.count) {
+		notice_tell(&terminal_notices, "%s has no SDT probes", path ?: program);
+		return NULL;
+	}
+
+	struct printer *printer = terminal_open();
+	printer->write(printer, text.bytes, text.size);
+	return terminal_close();
+}
+
+bool capturing_is_asked(const struct capturing_settings *settings)
+{
+	return settings->patterns.count || settings->rules.string_limit || settings->lists_events ||
+	       capture_rules_reach_calls(&settings->rules);
+}
+
+void capturing_settings_deinit(struct capturing_settings *settings)
+{
+	array_deinit(&settings->patterns);
+	capture_rules_deinit(&settings->rules);
+}

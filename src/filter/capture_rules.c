@@ -1,0 +1,221 @@
+#include "filter/capture_rules.h"
+
+#include <inttypes.h>
+
+#include "base/text.h"
+#include "symbols/demangle.h"
+
+static void merge_wish(struct capture_wish *wish, const struct capture_wish *more)
+{
+	array_for_each(spec, &more->specs)
+		value_specs_add(&wish->specs, spec);
+	array_for_each(spec, &more->tested)
+		value_specs_add(&wish->tested, spec);
+	wish->known_arguments |= more->known_arguments;
+	wish->known_result |= more->known_result;
+	wish->readings |= more->readings;
+}
+
+void capture_wish_deinit(struct capture_wish *wish)
+{
+	array_deinit(&wish->specs);
+	array_deinit(&wish->tested);
+}
+
+static struct error *add_rule(struct capture_rules *rules, char letter, const char *name, const char *module,
+			      enum pattern_syntax syntax, const struct capture_wish *wish)
+{
+	struct capture_rule rule = { .letter = letter };
+	AUTO_FREE char *text = string_format("%s%s%s", name, module ? "@" : "", module ?: "");
+
+	TRY(pattern_init(&rule.pattern, text, syntax));
+	rule.text = string_copy(text);
+	merge_wish(&rule.wish, wish);
+	if (letter == 'E')
+		array_push(&rules->probes, rule);
+	else
+		array_push(&rules->functions, rule);
+	return NULL;
+}
+
+struct error *capture_rules_add_wish(struct capture_rules *rules, const struct pattern *pattern,
+				     const struct capture_wish *wish)
+{
+	return add_rule(rules, 'T', pattern->name, pattern->module, pattern->syntax, wish);
+}
+
+static struct error *parse_specs(char *list, value_specs *specs, const char **module)
+{
+	for (char *word; (word = strsep(&list, ",@"));) {
+		struct value_spec spec;
+
+		if (!*word)
+			return error_usage("a spec is missing after an @ or a comma");
+		if (!value_spec_is_meant(word) && (*module || strpbrk(word, "/%=")))
+			return error_usage("'%s' is not a spec; write argN, fpargN or retval", word);
+		if (!value_spec_is_meant(word)) {
+			*module = word;
+			continue;
+		}
+		TRY(value_spec_parse(&spec, word));
+		value_specs_add(specs, &spec);
+	}
+	return NULL;
+}
+
+static struct error *add_function_rule(struct capture_rules *rules, char letter, char *text, enum pattern_syntax syntax)
+{
+	const char *name = strsep(&text, "@"), *module = NULL;
+	struct capture_wish wish = { 0 };
+	struct error *error = parse_specs(text, &wish.specs, &module);
+
+	/* uftrace's name for library calls, which any module may hold. */
+	if (module && strcasecmp(module, "plt") == 0)
+		module = NULL;
+
+	wish.known_arguments = !wish.specs.count && letter == 'A';
+	wish.known_result = !wish.specs.count && letter == 'R';
+	error = error ?: add_rule(rules, letter, name, module, syntax, &wish);
+	capture_wish_deinit(&wish);
+	return error;
+}
+
+static struct error *add_probe_rule(struct capture_rules *rules, const char *text, enum pattern_syntax syntax)
+{
+	const char *at = strchr(text, '@');
+
+	if (at && (text_equal(at, "@kernel") || text_equal(at, "@k")))
+		return error_usage("kernel events cannot be recorded yet");
+	/* These are recorded unless --no-sched or --no-event says otherwise. */
+	if (text_starts_with(text, "linux:"))
+		return NULL;
+	return add_rule(rules, 'E', text, NULL, syntax, &(struct capture_wish){ 0 });
+}
+
+struct error *capture_rules_add(struct capture_rules *rules, char letter, const char *text, enum pattern_syntax syntax)
+{
+	AUTO_FREE char *copy = string_copy(text);
+
+	if (!text[strspn(text, ";")])
+		return error_usage("the pattern is empty");
+	for (char *rest = copy, *part; (part = strsep(&rest, ";"));)
+		if (*part)
+			TRY(letter == 'E' ? add_probe_rule(rules, part, syntax) :
+					    add_function_rule(rules, letter, part, syntax));
+	return NULL;
+}
+
+struct error *capture_rules_add_watch(struct capture_rules *rules, const char *text)
+{
+	if (text_equal(text, "cpu")) {
+		rules->watches_cpu = true;
+		return NULL;
+	}
+	if (!text_starts_with(text, "var:") || !text[strlen("var:")])
+		return error_usage("'%s' cannot be watched; write cpu or var:NAME", text);
+
+	const char *name = text + strlen("var:");
+	array_for_each(variable, &rules->variables)
+		if (text_equal(variable->name, name))
+			return NULL;
+	if (rules->variables.count == WATCH_LIMIT)
+		return error_usage("at most %d variables can be watched", WATCH_LIMIT);
+	array_push(&rules->variables, (struct watched_variable){ .name = name });
+	return NULL;
+}
+
+static void rule_deinit(struct capture_rule *rule)
+{
+	pattern_deinit(&rule->pattern);
+	capture_wish_deinit(&rule->wish);
+	free(rule->text);
+}
+
+void capture_rules_deinit(struct capture_rules *rules)
+{
+	array_for_each(rule, &rules->functions)
+		rule_deinit(rule);
+	array_for_each(rule, &rules->probes)
+		rule_deinit(rule);
+	array_deinit(&rules->functions);
+	array_deinit(&rules->probes);
+	array_deinit(&rules->variables);
+}
+
+static bool matches(struct capture_rule *rule, const char *symbol, const char *name, const char *module)
+{
+	bool is_match = pattern_matches_module(&rule->pattern, module) &&
+			(text_equal(rule->pattern.name, symbol) || pattern_matches_name(&rule->pattern, name));
+
+	rule->has_matched |= is_match;
+	return is_match;
+}
+
+struct capture_wish capture_rules_wish(struct capture_rules *rules, const char *symbol, const char *module)
+{
+	struct capture_wish wish = { .known_arguments = rules->is_automatic, .known_result = rules->is_automatic };
+	AUTO_FREE char *name = rules->functions.count ? demangle(symbol, DEMANGLE_SIMPLE) : NULL;
+
+	/* What is said of a function by its name counts for more than what a pattern says. */
+	for (int by_name = false; by_name <= true; by_name++)
+		array_for_each(rule, &rules->functions)
+			if (rule->pattern.is_literal == by_name && matches(rule, symbol, name, module))
+				merge_wish(&wish, &rule->wish);
+	array_for_each(spec, &wish.specs)
+		*(spec->subject == SPEC_RETURN_VALUE ? &wish.known_result : &wish.known_arguments) = false;
+	return wish;
+}
+
+bool capture_rules_want_probe(struct capture_rules *rules, const char *name, const char *module)
+{
+	bool is_wanted = false;
+
+	array_for_each(rule, &rules->probes)
+		is_wanted |= matches(rule, name, name, module);
+	return is_wanted;
+}
+
+unsigned capture_rules_readings(const struct capture_rules *rules)
+{
+	unsigned readings = 0;
+
+	array_for_each(rule, &rules->functions)
+		readings |= rule->wish.readings;
+	return readings;
+}
+
+bool capture_rules_reach_calls(const struct capture_rules *rules)
+{
+	return rules->functions.count || capture_rules_reach_returns(rules);
+}
+
+bool capture_rules_reach_returns(const struct capture_rules *rules)
+{
+	array_for_each(rule, &rules->functions) {
+		if (rule->wish.known_result || rule->wish.readings)
+			return true;
+		array_for_each(spec, &rule->wish.specs)
+			if (spec->subject == SPEC_RETURN_VALUE)
+				return true;
+	}
+	return rules->is_automatic || rules->watches_cpu || rules->variables.count;
+}
+
+void capture_rules_warn_of_idle(const struct capture_rules *rules, struct notices *notices)
+{
+	/* The filters warn of a trigger. */
+	array_for_each(rule, &rules->functions)
+		if (!rule->has_matched && rule->letter != 'T')
+			notice_warn(notices, "-%c %s matches no function that is traced", rule->letter, rule->text);
+	array_for_each(rule, &rules->probes)
+		if (!rule->has_matched)
+			notice_warn(notices, "-E %s matches no probe; --list-event shows those of a program",
+				    rule->text);
+	array_for_each(variable, &rules->variables) {
+		if (!variable->was_found && variable->unfit_size)
+			notice_warn(notices, "-W var:%s: it has %" PRIu64 " bytes, and at most 8 can be watched",
+				    variable->name, variable->unfit_size);
+		else if (!variable->was_found)
+			notice_warn(notices, "-W var:%s: no module has a global variable of that name", variable->name);
+	}
+}

@@ -1,0 +1,64 @@
+/* What the user wants recorded beside calls: arguments, return values, readings, watch points and probes. */
+#pragma once
+
+#include "filter/pattern.h"
+#include "filter/value_spec.h"
+
+enum { DEFAULT_STRING_LIMIT = 98, WATCH_LIMIT = 16 };
+
+/* What one part of a -A, -R or -T asks of the functions that it matches. */
+struct capture_wish {
+	value_specs specs;
+	value_specs tested; /* by a condition, and not shown */
+	bool known_arguments, known_result; /* with the types that DWARF or a prototype gives, if no spec names any */
+	unsigned readings; /* a bit for each enum reading */
+};
+
+struct capture_rule {
+	char letter;
+	char *text;
+	struct pattern pattern;
+	struct capture_wish wish;
+	bool has_matched;
+};
+
+struct watched_variable {
+	const char *name;
+	bool was_found;
+	uint64_t unfit_size; /* of a variable of this name that is too large, or 0 */
+};
+
+/* A zeroed one asks for nothing. */
+struct capture_rules {
+	ARRAY(struct capture_rule) functions, probes;
+	ARRAY(struct watched_variable) variables;
+	bool watches_cpu;
+	bool is_automatic; /* -a */
+	uint32_t string_limit; /* 0 for the default */
+};
+
+/*
+ * `text` is FUNC[@SPEC,...][;...] for the letters A and R, and PROVIDER:NAME[@MODULE][;...] for E. A word among the
+ * specs that is not one names a module.
+ */
+struct error *capture_rules_add(struct capture_rules *rules, char letter, const char *text, enum pattern_syntax syntax)
+	MUST_CHECK;
+/* For a trigger. Both `pattern` and `wish` are copied. */
+struct error *capture_rules_add_wish(struct capture_rules *rules, const struct pattern *pattern,
+				     const struct capture_wish *wish) MUST_CHECK;
+/* `text` is cpu or var:NAME, and must outlive the rules. */
+struct error *capture_rules_add_watch(struct capture_rules *rules, const char *text) MUST_CHECK;
+void capture_rules_deinit(struct capture_rules *rules);
+
+/* All that is asked of one function. */
+struct capture_wish capture_rules_wish(struct capture_rules *rules, const char *symbol, const char *module);
+void capture_wish_deinit(struct capture_wish *wish);
+bool capture_rules_want_probe(struct capture_rules *rules, const char *name, const char *module);
+/* The readings that any rule asks for. */
+unsigned capture_rules_readings(const struct capture_rules *rules);
+/* Whether anything may be asked of a function, and of its return. */
+bool capture_rules_reach_calls(const struct capture_rules *rules);
+bool capture_rules_reach_returns(const struct capture_rules *rules);
+
+/* Once the program has ended: warns of what matched nothing. */
+void capture_rules_warn_of_idle(const struct capture_rules *rules, struct notices *notices);

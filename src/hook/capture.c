@@ -1,0 +1,100 @@
+#include "hook/capture.h"
+
+struct field field_of_type(const struct data_type *type)
+{
+	struct field field = { .value.type = type->shown_as, .enumeration = type->enumeration, .item = NO_ITEM };
+
+	if (type->shown_as == VALUE_STRUCT) {
+		field.value.text = type->name;
+		field.value.text_size = type->name ? strlen(type->name) : 0;
+		field.value.is_cut = !type->is_empty;
+	} else if (type->size <= sizeof(uint64_t)) {
+		field.value.size = (uint8_t)type->size;
+	}
+	return field;
+}
+
+static bool is_wide_float(const struct data_type *type)
+{
+	return type->shown_as == VALUE_FLOAT && type->size > sizeof(double);
+}
+
+struct field *capture_add_argument(struct capture *capture, const struct data_type *type, struct wire_step step)
+{
+	struct field field = field_of_type(type);
+	bool is_found = step.action == (is_wide_float(type) ? STEP_WIDE_FLOAT : STEP_WORD);
+
+	if (type->shown_as == VALUE_STRING)
+		step.action = STEP_STRING;
+	else if (type->shown_as == VALUE_STD_STRING)
+		step.action = capture->uses_libcxx ? STEP_LIBCXX_STRING : STEP_LIBSTDCXX_STRING;
+
+	if (type->shown_as != VALUE_STRUCT && is_found && capture->steps.count < WIRE_STEP_LIMIT) {
+		field.item = (int)capture->steps.count;
+		array_push(&capture->steps, step);
+	} else if (type->shown_as != VALUE_STRUCT) {
+		field.value = (struct value){ .type = VALUE_UNKNOWN };
+	}
+	array_push(&capture->arguments, field);
+	return array_last(&capture->arguments);
+}
+
+/* Even a result that is shown by its type alone wants something, or its return would not be noted. */
+void capture_set_result(struct capture *capture, const struct data_type *type)
+{
+	enum wire_result form = RESULT_WORD;
+
+	if (type->shown_as == VALUE_FLOAT)
+		form = is_wide_float(type) ? RESULT_WIDE_FLOAT : RESULT_FLOAT;
+	else if (type->shown_as == VALUE_STRING)
+		form = RESULT_STRING;
+	else if (type->shown_as == VALUE_STD_STRING)
+		form = capture->uses_libcxx ? RESULT_LIBCXX_STRING : RESULT_LIBSTDCXX_STRING;
+	capture->has_result = true;
+	capture->result = field_of_type(type);
+	capture->result.item = type->shown_as == VALUE_STRUCT ? NO_ITEM : (int)form;
+	capture->wants |= 1U << form;
+}
+
+/* Each is SIZE[f]@OPERAND, with a negative size if it is signed. The oldest headers give no size. */
+void capture_add_operands(struct capture *capture, const char *arguments, const struct variable_finder *finder)
+{
+	AUTO_FREE char *copy = string_copy(arguments);
+	char *rest;
+
+	for (char *word = strtok_r(copy, " ", &rest); word && capture->arguments.count < WIRE_STEP_LIMIT;
+	     word = strtok_r(NULL, " ", &rest)) {
+		char *at = strchr(word, '@'), *after = word;
+		unsigned long size = at ? strtoul(word + (*word == '-'), &after, 10) : sizeof(uint64_t);
+		enum value_type shown_as = *after == 'f' ? VALUE_FLOAT : *word == '-' ? VALUE_SIGNED : VALUE_UNSIGNED;
+		bool fits = size && size <= sizeof(uint64_t);
+		struct data_type type = data_type_of_scalar(shown_as, fits ? (uint32_t)size : 0);
+
+		capture_add_argument(capture, &type,
+				     convention_place_operand(!fits ? "" :
+							      at    ? at + 1 :
+								      word,
+							      type.size, finder));
+	}
+}
+
+void capture_deinit(struct capture *capture)
+{
+	array_deinit(&capture->arguments);
+	array_deinit(&capture->steps);
+}
+
+void capture_write(const struct capture *capture, uint32_t tag, struct buffer *area)
+{
+	struct wire_capture head = { tag, capture->wants, WIRE_SLOT_SIZE, (uint32_t)capture->steps.count };
+
+	/* As the runtime divides it: a head and a spare word, a struct wire_text for every step, and then their bytes.
+	 */
+	array_for_each(step, &capture->steps)
+		head.note_size += wire_text_size(step->action == STEP_WORD	 ? 0 :
+						 step->action == STEP_WIDE_FLOAT ? WIRE_WIDE_FLOAT_SIZE :
+										   capture->string_limit);
+	head.note_size = MIN(roundup(head.note_size, WIRE_SLOT_SIZE), WIRE_CAPTURE_LIMIT);
+	buffer_append(area, &head, sizeof(head));
+	buffer_append(area, capture->steps.items, capture->steps.count * ITEM_SIZE(&capture->steps));
+}

@@ -1,0 +1,38 @@
+/* What one hook copies: the steps that the runtime follows, and the values that the recorder makes of their items. */
+#pragma once
+
+#include "base/arena.h"
+#include "hook/convention.h"
+
+enum { NO_ITEM = -1 };
+
+struct field {
+	struct value value; /* all but what its item gives */
+	const struct enumeration *enumeration;
+	int item; /* the number of a step, an enum wire_result, or NO_ITEM */
+};
+
+struct capture {
+	uint32_t wants; /* enum wire_want */
+	unsigned readings; /* a bit for each enum reading */
+	uint32_t string_limit;
+	bool uses_libcxx; /* which lays a std::string out in its own way */
+	bool has_result;
+	struct field result;
+	ARRAY(struct field) arguments;
+	ARRAY(struct wire_step) steps;
+	const char *probe; /* its name, if it is one */
+};
+
+/* `step` is one that the convention gave. The field belongs to the capture. */
+struct field *capture_add_argument(struct capture *capture, const struct data_type *type, struct wire_step step);
+void capture_set_result(struct capture *capture, const struct data_type *type);
+/* `arguments` is as a struct probe has it. */
+void capture_add_operands(struct capture *capture, const char *arguments, const struct variable_finder *finder);
+void capture_deinit(struct capture *capture);
+
+/* Appends its struct wire_capture. */
+void capture_write(const struct capture *capture, uint32_t tag, struct buffer *area);
+
+/* A value of the type, but for its number or its text. */
+struct field field_of_type(const struct data_type *type);

@@ -1,0 +1,25 @@
+/* Where values are when a call begins or a probe is reached. Each folder of arch/ implements it. */
+#pragma once
+
+#include "filter/value_spec.h"
+#include "symbols/data_type.h"
+#include "wire/capture.h"
+
+/*
+ * These give a step that yields the value's word, with the action STEP_WORD; STEP_WIDE_FLOAT for a long double; or
+ * STEP_NOTHING. The word of an object that is passed by address is that address.
+ */
+
+/* One step for each parameter. */
+void convention_place_parameters(const struct signature *signature, struct wire_step *steps);
+/* Of `specs[index]`, which may depend on those before it. */
+struct wire_step convention_place_spec(const struct value_spec *specs, size_t index);
+/* False if this machine has no such register. */
+bool convention_knows_spec(const struct value_spec *spec);
+
+/* Where a probe's operand names a variable. */
+struct variable_finder {
+	bool (*find)(const struct variable_finder *finder, const char *name, uint64_t *address);
+};
+/* `operand` is in the assembler's syntax, and stands for `size` bytes. */
+struct wire_step convention_place_operand(const char *operand, unsigned size, const struct variable_finder *finder);
