@@ -48,7 +48,8 @@ class Script:
         records = catalog_record(1, 1, program, 0)
         for thread in self.threads:
             thread.cut()
-            records += catalog_record(3, thread.task, 10, 9 + thread.task, thread.task > 1, 1, 1000, self.time, b"thread")
+            records += catalog_record(3, thread.task, 10, 9 + thread.task, thread.task > 1, 1, 1000, self.time,
+                                      b"thread")
         for name, number in self.numbers.items():
             records += catalog_record(2, number, 1, 4096 * number, number, 0, name.encode(errors="surrogateescape"))
         Path(path).write_bytes(whole_file(records, *self.chunks))
@@ -72,7 +73,8 @@ class Thread:
     def cut(self):
         """Ends a chunk. The next begins at the last event, as the recorder's do."""
         if self.codes:
-            columns = [self.opening, struct.pack(f"<{len(self.codes)}H", *self.codes), bytes(self.deltas), self.operands]
+            codes = struct.pack(f"<{len(self.codes)}H", *self.codes)
+            columns = [self.opening, codes, bytes(self.deltas), self.operands]
             self.script.chunks.append(chunk(CALLS, b"".join(map(column, columns)), self.task, self.begin, self.time,
                                             len(self.codes), self.calls))
         self.begin_chunk()

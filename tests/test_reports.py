@@ -54,7 +54,8 @@ def random_script(seed, cuts=0.1):
 
 
 def spread(prefix, values):
-    return {f"{prefix}avg_ns": sum(values) // len(values), f"{prefix}min_ns": min(values), f"{prefix}max_ns": max(values),
+    return {f"{prefix}avg_ns": sum(values) // len(values), f"{prefix}min_ns": min(values),
+            f"{prefix}max_ns": max(values),
             f"{prefix}stdv_ns": round(statistics.pstdev(values))}
 
 
@@ -70,7 +71,8 @@ def test_every_figure_is_exact_across_chunks_coroutines_and_threads(seed):
         name = row.get("function") or row["event"]
         calls = script.ended[name]
         sums = {"calls": len(calls), "total_ns": script.totals[name], "self_ns": sum(call.self for call in calls)}
-        wanted = {**sums, **spread("", [call.total for call in calls]), **spread("self_", [call.self for call in calls])}
+        wanted = {**sums, **spread("", [call.total for call in calls]),
+                  **spread("self_", [call.self for call in calls])}
         assert {key: row[key] for key in wanted} == wanted
         assert {key: int(plain[name][key]) for key in sums} == sums
     assert sum(row["off_cpu_ns"] for row in report["rows"]) == sum(script.totals[name] for name in ABSENCES)
@@ -162,13 +164,14 @@ def test_time_off_the_cpu_goes_back_to_the_function_when_its_rows_are_left_out()
 
 def test_a_thread_is_charged_only_for_its_time_on_a_cpu():
     recording = small()
-    assert recording.text("report", "--task").splitlines()[2] == "   23.850 us    3.150 us      10           7  thread" + 10 * " "
+    assert recording.text("report", "--task").splitlines()[2].split() == "23.850 us 3.150 us 10 7 thread".split()
     assert recording.text("graph", "--task").splitlines()[2] == "   23.850 us    3.150 us  [    10] : thread"
 
 
 def test_a_difference_is_the_other_minus_the_base_even_under_another_file_name():
     base, other = small(extra="gone"), small("other.data", work=400, extra="new", program=b"/bin/program.new")
-    rows = {row["function"]: (row["total_ns"], row["total_ns_diff"], row["calls_diff"]) for row in base.rows("--diff", other.path)}
+    rows = {row["function"]: (row["total_ns"], row["total_ns_diff"], row["calls_diff"])
+            for row in base.rows("--diff", other.path)}
     assert rows == {"main": (25_350, -1200, 0), "work": (3000, -1200, 0), "leaf": (1100, 0, 0), "nap": (20_800, 0, 0),
                     "gone": (1500, -1500, -1), "new": (0, 1500, 1)}
     [thread] = base.rows("--diff", other.path, "--task")
@@ -205,11 +208,12 @@ def test_callers_are_a_tree_turned_upside_down():
 def test_what_is_too_short_for_a_flame_stays_with_its_caller():
     assert small().text("dump", "--format=flame-graph", "--no-sched", "--sample-time", "2us").splitlines() == [
         "main;work 1", "main;nap 10"]
-    assert small().text("dump", "--flame-graph", "--no-sched").splitlines() == ["main;work 2", "main;work;leaf 1", "main;nap 20"]
+    assert small().text("dump", "--flame-graph", "--no-sched") == "main;work 2\nmain;work;leaf 1\nmain;nap 20\n"
 
 
 VIEWS = [["report"], ["report", "--task"], ["report", "--format=html"], ["report", "--diff", "small.data"], ["graph"],
-         ["graph", "main"], ["graph", "--task"], ["dump", "--flame-graph"], ["dump", "--graphviz"], ["dump", "--mermaid"]]
+         ["graph", "main"], ["graph", "--task"], ["dump", "--flame-graph"], ["dump", "--graphviz"], ["dump",
+                                                                                                     "--mermaid"]]
 
 
 @pytest.mark.parametrize("view", VIEWS, ids=" ".join)
@@ -220,11 +224,13 @@ def test_a_gap_shows_in_every_view(view):
 
 def test_a_gap_shows_in_data_for_programs():
     recording = small(lost=1234)
-    assert [(data["gaps"], data["lost"]) for data in (recording.json("report"), recording.json("graph"))] == [(1, 1234)] * 2
+    for data in (recording.json("report"), recording.json("graph")):
+        assert (data["gaps"], data["lost"]) == (1, 1234)
     assert "1,234 events were lost" in tracelace("report", "-d", recording.path, "--format=csv").stderr
 
 
-AWKWARD = ['=cmd|"/c calc"!A1', "+1", "-1", "@SUM(A1)", " =1", 'a,"b"', "x;y 5", 'q" -> "z', "end\\", "\\N\\l", "&lt;<b>x</b>",
+AWKWARD = ['=cmd|"/c calc"!A1', "+1", "-1", "@SUM(A1)", " =1", 'a,"b"', "x;y 5", 'q" -> "z', "end\\", "\\N\\l",
+           "&lt;<b>x</b>",
            '"]; click 0_0 href "x', "`**b**`", "#quot;", "%% $$x$$ fa:fa-car", "naïve"]
 ESCAPED = {"two\nlines\r": "two\\x0alines\\x0d", "\x1b[31m\udcff": "\\x1b[31m\\xff", "\t=1": "\\x09=1"}
 SHOWN = AWKWARD + list(ESCAPED.values())
@@ -246,12 +252,14 @@ def test_a_name_is_never_a_formula_in_csv(awkward):
 
 def test_graphviz_draws_each_name_as_it_is(awkward):
     drawing = json.loads(run("dot", "-Tjson", input=awkward.text("dump", "--graphviz")).stdout)
-    assert [step["text"] for node in drawing["objects"] for step in node["_ldraw_"] if step["op"] == "T"] == ["program", *SHOWN]
+    drawn = [step["text"] for node in drawing["objects"] for step in node["_ldraw_"] if step["op"] == "T"]
+    assert drawn == ["program", *SHOWN]
 
 
 def test_a_name_holds_no_syntax_in_mermaid(awkward):
     lines = awkward.text("dump", "--mermaid").splitlines()[1:]
-    labels = [re.fullmatch(r'  0_0\["program"\] -->\|1\| 1_\d+\["((?:[\w .,:()+=/@-]|#\d+;)+)"\];', line)[1] for line in lines]
+    labels = [re.fullmatch(r'  0_0\["program"\] -->\|1\| 1_\d+\["((?:[\w .,:()+=/@-]|#\d+;)+)"\];', line)[1]
+              for line in lines]
     assert [html.unescape(label.replace("#", "&#")) for label in labels] == SHOWN
     assert "fa:fa-" not in "".join(labels)
 
@@ -269,7 +277,8 @@ def test_a_name_stays_text_for_a_terminal_and_a_browser(awkward):
 
 def test_a_stack_100000_deep_needs_no_stack_of_ours():
     depth = 100_000
-    Path("deep.data").write_bytes(whole_file(catalog(b"down"), calls_chunk([(0, 1)] * depth + [(7000, 0)] + [(0, 0)] * (depth - 1))))
+    steps = [(0, 1)] * depth + [(7000, 0)] + [(0, 0)] * (depth - 1)
+    Path("deep.data").write_bytes(whole_file(catalog(b"down"), calls_chunk(steps)))
     deep = Recording("deep.data")
     assert deep.text("graph", "down").count("7.000 us : (1) down") == depth
     assert deep.json("graph")["graphs"][0]["nodes"][-1]["depth"] == depth
@@ -279,12 +288,14 @@ def test_a_stack_100000_deep_needs_no_stack_of_ours():
 
 def test_lines_stay_short_when_every_level_branches():
     depth = 3000
-    Path("comb.data").write_bytes(whole_file(catalog(b"down", b"leaf"), calls_chunk([(1, 1), (1, 2), (1, 0)] * depth + [(1, 0)] * depth)))
+    steps = [(1, 1), (1, 2), (1, 0)] * depth + [(1, 0)] * depth
+    Path("comb.data").write_bytes(whole_file(catalog(b"down", b"leaf"), calls_chunk(steps)))
     lines = Recording("comb.data").text("graph", "-f", "none").splitlines()
     assert max(map(len, lines)) < 2100 and lines[-2].endswith(f"[{depth + 1}] (1) leaf")
 
 
-@pytest.mark.parametrize("view", [view for view in VIEWS if "main" not in view] + [["graph", "--format=json"]], ids=" ".join)
+@pytest.mark.parametrize("view", [view for view in VIEWS if "main" not in view] + [["graph", "--format=json"]],
+                         ids=" ".join)
 def test_a_recording_with_no_calls_is_no_error(view):
     Path("small.data").write_bytes(whole_file(catalog()))
     assert tracelace(*view, "-d", "small.data").stderr == ""

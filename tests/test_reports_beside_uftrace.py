@@ -1,11 +1,11 @@
-"""The examples of uftrace-report(1), -graph(1) and -dump(1) read the same from both tools, times and addresses aside."""
+"""The examples of uftrace-report(1), -graph(1) and -dump(1) read alike from both tools, times and addresses aside."""
 
 import os
 import re
 import shutil
 
 import pytest
-from harness import build, run, tracelace
+from harness import TRACELACE, build, run, tracelace
 
 PROGRAM = """
 #include <pthread.h>
@@ -19,24 +19,24 @@ void bar(void) { usleep(2000); loop(); }
 void *work(void *unused) { foo(); return 0; }
 void spawn(char *program)
 {
-	pthread_t thread;
+    pthread_t thread;
 
-	pthread_create(&thread, 0, work, 0);
-	pthread_join(thread, 0);
-	if (!fork()) {
-		if (!fork())
-			execl(program, program, NULL);
-		wait(0);
-		_exit(0);
-	}
-	wait(0);
+    pthread_create(&thread, 0, work, 0);
+    pthread_join(thread, 0);
+    if (!fork()) {
+        if (!fork())
+            execl(program, program, NULL);
+        wait(0);
+        _exit(0);
+    }
+    wait(0);
 }
 int main(int count, char **words)
 {
-	foo(); foo(); bar(); fib(4);
-	if (count > 1)
-		spawn(words[1]);
-	return 0;
+    foo(); foo(); bar(); fib(4);
+    if (count > 1)
+        spawn(words[1]);
+    return 0;
 }
 """
 
@@ -47,7 +47,8 @@ def folder(tmp_path_factory):
     shutil.copy(build(PROGRAM, "-O0", "-g", "-pg", "-pthread"), "other")
     for name, words in (("one", []), ("two", []), ("tasks", ["./other"])):
         # Its --diff does not obey --no-sched, and its --task needs the kernel's events.
-        run("uftrace", "record", "--srcline", *[] if words else ["--no-event"], "-d", f"theirs.{name}", "./program", *words)
+        events = [] if words else ["--no-event"]
+        run("uftrace", "record", "--srcline", *events, "-d", f"theirs.{name}", "./program", *words)
         tracelace("record", "--srcline", "-d", f"ours.{name}", "./program", *words)
     return os.getcwd()
 
@@ -63,19 +64,21 @@ def masked(text):
 def both(folder, words, name="one"):
     def output(tool, prefix):
         command, *rest = words.replace("OTHER", f"{prefix}.two").split()
-        return tool(command, "-d", f"{prefix}.{name}", "--no-sched", "--no-pager", *rest, cwd=folder).stdout
+        return run(tool, command, "-d", f"{prefix}.{name}", "--no-sched", "--no-pager", *rest, cwd=folder).stdout
 
-    return masked(output(tracelace, "ours")), masked(output(lambda *words, **options: run("uftrace", *words, **options), "theirs"))
+    return masked(output(TRACELACE, "ours")), masked(output("uftrace", "theirs"))
 
 
 @pytest.mark.parametrize("words", [
-    "report -s func", "report -s call", "report -s call,func -f none", "report --avg-self -s func", "report --avg-total -s func",
-    "report --srcline -s func", "report -f total,total-max,self-min,total-min,call -s call", "report -f +total-avg -s call",
+    "report -s func", "report -s call", "report -s call,func -f none", "report --srcline -s func",
+    "report --avg-self -s func", "report --avg-total -s func",
+    "report -f total,total-max,self-min,total-min,call -s call", "report -f +total-avg -s call",
     "report --diff OTHER -s func", "report --diff OTHER -s func --diff-policy no-abs,percent",
     "report --diff OTHER --sort-column 0 -s call,func --diff-policy full,percent",
-    "report --diff OTHER -f total,total-min -s func", "report --diff OTHER -f total,total-min,self-avg --diff-policy full -s func",
-    "graph", "graph main", "graph loop", "graph fib", "graph --srcline", "graph -f total,self,addr", "graph -f +addr", "graph -f none",
-    "dump --graphviz",
+    "report --diff OTHER -f total,total-min -s func",
+    "report --diff OTHER -f total,total-min,self-avg --diff-policy full -s func",
+    "graph", "graph main", "graph loop", "graph fib", "graph --srcline",
+    "graph -f total,self,addr", "graph -f +addr", "graph -f none", "dump --graphviz",
 ])
 def test_the_listing_is_the_same(folder, words):
     ours, theirs = both(folder, words)
@@ -94,7 +97,8 @@ def test_mermaid_is_the_chart_within_the_page_of_uftrace(folder):
         re.sub(r"_\d+\[", "[", line) for line in theirs[start:theirs.index("</div>", start)]]
 
 
-@pytest.mark.parametrize("words", ["graph --task", "graph --task -f tid,self", "graph --task -f none", "report --task -s tid -f total,self"])
+@pytest.mark.parametrize("words", ["graph --task", "graph --task -f tid,self", "graph --task -f none",
+                                   "report --task -s tid -f total,self"])
 def test_threads_and_processes_are_the_same(folder, words):
     ours, theirs = both(folder, words, "tasks")
     assert len(ours) > 5 and ours == theirs

@@ -9,6 +9,7 @@ void groups_init(struct groups *groups, enum grouping grouping, struct labels *l
 void groups_deinit(struct groups *groups)
 {
 	array_deinit(&groups->members);
+	array_deinit(&groups->origins);
 	map_deinit(&groups->by_key);
 }
 
@@ -25,11 +26,20 @@ bool task_follows_exec(struct catalog *catalog, uint32_t number)
 	return task->parent && task->parent < number && catalog_task(catalog, task->parent)->tid == task->tid;
 }
 
-static uint32_t task_origin(struct catalog *catalog, uint32_t number)
+/* The task that this one's thread began as. */
+static uint32_t origin_of(struct groups *groups, uint32_t task)
 {
-	while (task_follows_exec(catalog, number))
-		number = catalog_task(catalog, number)->parent;
-	return number;
+	struct catalog *catalog = groups->labels->catalog;
+
+	pthread_mutex_lock(&groups->adding);
+	for (uint32_t next; (next = (uint32_t)groups->origins.count) <= task;)
+		array_push(&groups->origins, task_follows_exec(catalog, next) ?
+						     groups->origins.items[catalog_task(catalog, next)->parent] :
+						     next);
+
+	uint32_t origin = groups->origins.items[task];
+	pthread_mutex_unlock(&groups->adding);
+	return origin;
 }
 
 const char *task_program(struct catalog *catalog, uint32_t number)
@@ -39,12 +49,12 @@ const char *task_program(struct catalog *catalog, uint32_t number)
 	return task->executable ? catalog_module(catalog, task->executable)->name : task->name;
 }
 
-static uint64_t key_of(const struct groups *groups, const struct member *member)
+static uint64_t key_of(struct groups *groups, const struct member *member)
 {
 	struct catalog *catalog = groups->labels->catalog;
 
 	if (groups->grouping == GROUP_BY_THREAD)
-		return task_origin(catalog, member->task);
+		return origin_of(groups, member->task);
 	if (groups->grouping == GROUP_BY_THREAD_NAME)
 		return hash_string(catalog_task(catalog, member->task)->name, 0);
 	if (groups->grouping == GROUP_BY_PROGRAM)

@@ -28,6 +28,7 @@ struct groups {
 	struct labels *labels;
 	ARRAY(struct member) members; /* by group: the function at its lowest address, or its latest task */
 	struct map by_key;
+	ARRAY(uint32_t) origins; /* by task */
 	pthread_mutex_t adding;
 };
 

@@ -95,7 +95,7 @@ static size_t read_events(struct reader *base, struct event *events, size_t capa
 	return kept;
 }
 
-/* A segment that can be added up holds only calls, of which nothing but library calls is taken out. */
+/* Of all that a sieve takes out, only library calls and switches change a sum. */
 static bool add_up(struct reader *base, struct sums_sink *sink)
 {
 	struct sieve_reader *reader = CONTAINER_OF(base, struct sieve_reader, reader);

@@ -4,16 +4,24 @@
 /* A node for each thread. `node_of` gets the node of every task. */
 static void add_threads(struct call_tree *tree, struct catalog *catalog, uint32_t *node_of, uint32_t count)
 {
+	struct map processes = { 0 }; /* the node of each ID's latest main thread */
+
 	for (uint32_t number = 1; number < count; number++) {
 		const struct task *task = catalog_task(catalog, number);
 		uint32_t node = task->parent < number ? node_of[task->parent] : 0;
 
+		/* Nobody saw who started a thread that was there before the recording. */
+		if (!node && task->tid != task->pid)
+			node = (uint32_t)map_get(&processes, (uint32_t)task->pid);
 		if (!task_follows_exec(catalog, number))
 			node = call_tree_add(tree, node,
 					     &(struct call_node){ number, NODE_THREAD, .first_time = task->begin });
+		if (task->tid == task->pid)
+			map_put(&processes, (uint32_t)task->pid, node);
 		node_of[number] = node;
 		tree->nodes.items[node].subject = number;
 	}
+	map_deinit(&processes);
 }
 
 /* Until now, `self` is the time off the CPU. */

@@ -17,11 +17,25 @@ struct end {
 	uint32_t depth, serial;
 };
 
+struct arrow {
+	struct end from, to;
+	uint64_t count;
+	uint32_t open; /* how often it is on the path that is being walked */
+};
+
+typedef ARRAY(struct arrow) arrow_list;
+
+struct step {
+	struct end end;
+	size_t arrow; /* that led there */
+};
+
 struct language {
+	bool has_one_box_a_name; /* and not one for each node of the tree */
 	void (*begin)(struct diagram *diagram, const struct call_tree *tree);
 	/* Appends the character at `at`, of a name that is printable already. */
 	void (*escape)(struct buffer *out, const char *at);
-	void (*write_arrow)(struct diagram *diagram, const struct end *from, const struct end *to);
+	void (*write_arrow)(struct diagram *diagram, const struct arrow *arrow);
 	const char *before_note, *after_note, *end;
 };
 
@@ -63,13 +77,13 @@ static void begin_dot(struct diagram *diagram, const struct call_tree *tree)
 	buffer_text(&diagram->text, " { \n");
 }
 
-static void write_dot_arrow(struct diagram *diagram, const struct end *from, const struct end *to)
+static void write_dot_arrow(struct diagram *diagram, const struct arrow *arrow)
 {
 	buffer_text(&diagram->text, "    ");
-	write_name(diagram, from->node);
+	write_name(diagram, arrow->from.node);
 	buffer_text(&diagram->text, " -> ");
-	write_name(diagram, to->node);
-	buffer_printf(&diagram->text, " [xlabel = \"%" PRIu64 "\"]\n", to->node->count);
+	write_name(diagram, arrow->to.node);
+	buffer_printf(&diagram->text, " [xlabel = \"%" PRIu64 "\"]\n", arrow->count);
 }
 
 /* A label may hold HTML, Markdown, formulas and icons ("fa:fa-car"), so only what is known to be plain stays as it is.
@@ -97,27 +111,67 @@ static void write_mermaid_end(struct diagram *diagram, const struct end *end)
 	buffer_u8(&diagram->text, ']');
 }
 
-static void write_mermaid_arrow(struct diagram *diagram, const struct end *from, const struct end *to)
+static void write_mermaid_arrow(struct diagram *diagram, const struct arrow *arrow)
 {
 	buffer_u8(&diagram->text, ' ');
-	write_mermaid_end(diagram, from);
-	buffer_printf(&diagram->text, " -->|%" PRIu64 "|", to->node->count);
-	write_mermaid_end(diagram, to);
+	write_mermaid_end(diagram, &arrow->from);
+	buffer_printf(&diagram->text, " -->|%" PRIu64 "|", arrow->count);
+	write_mermaid_end(diagram, &arrow->to);
 	buffer_text(&diagram->text, ";\n");
+}
+
+/*
+ * Samples have far too many stacks to draw, so with `merged`, arrows between the same two boxes become one. It counts a
+ * sample once, however often a recursion took it.
+ */
+static size_t add_arrow(arrow_list *arrows, struct map *merged, struct arrow arrow, struct labels *labels)
+{
+	uint64_t key = hash_string(call_node_name(arrow.to.node, labels),
+				   hash_string(call_node_name(arrow.from.node, labels), 0));
+	size_t place = merged ? map_get(merged, key) : 0;
+
+	if (!place) {
+		array_push(arrows, arrow);
+		place = arrows->count;
+	}
+	if (merged)
+		map_put(merged, key, place);
+	if (!arrows->items[place - 1].open++)
+		arrows->items[place - 1].count += arrow.to.node->count;
+	return place - 1;
+}
+
+static void find_arrows(const struct diagram *diagram, const struct call_tree *tree, arrow_list *arrows)
+{
+	bool merges = diagram->language->has_one_box_a_name && tree->measure.of_samples;
+	ARRAY(struct step) path = { 0 };
+	struct map merged = { 0 };
+
+	for (uint32_t at = tree->nodes.items[0].first_child, depth = 0, serial = 0; at;
+	     at = call_tree_next(tree, 0, at, &depth)) {
+		struct step step = { .end = { &tree->nodes.items[at], depth, serial++ } };
+
+		for (; path.count > depth; path.count--)
+			if (path.count > 1)
+				arrows->items[array_last(&path)->arrow].open--;
+		if (path.count)
+			step.arrow = add_arrow(arrows, merges ? &merged : NULL,
+					       (struct arrow){ .from = array_last(&path)->end, .to = step.end },
+					       diagram->view->labels);
+		array_push(&path, step);
+	}
+	array_deinit(&path);
+	map_deinit(&merged);
 }
 
 static void write_arrows(struct diagram *diagram, const struct call_tree *tree)
 {
-	ARRAY(struct end) path = { 0 };
+	arrow_list arrows = { 0 };
 
-	for (uint32_t at = tree->nodes.items[0].first_child, depth = 0, serial = 0;
-	     at && view_print_when_large(diagram->view, &diagram->text); at = call_tree_next(tree, 0, at, &depth)) {
-		path.count = depth;
-		array_push(&path, (struct end){ &tree->nodes.items[at], depth, serial++ });
-		if (depth)
-			diagram->language->write_arrow(diagram, &path.items[depth - 1], &path.items[depth]);
-	}
-	array_deinit(&path);
+	find_arrows(diagram, tree, &arrows);
+	for (size_t i = 0; i < arrows.count && view_print_when_large(diagram->view, &diagram->text); i++)
+		diagram->language->write_arrow(diagram, &arrows.items[i]);
+	array_deinit(&arrows);
 }
 
 static struct error *print(const struct view *view, const char *event, const struct language *language)
@@ -147,7 +201,8 @@ static struct error *print(const struct view *view, const char *event, const str
 
 struct error *graphviz_print(const struct view *view, const char *event)
 {
-	static const struct language dot = { begin_dot, escape_for_dot, write_dot_arrow, "    label = ", "\n", "}\n" };
+	static const struct language dot = { true,	     begin_dot, escape_for_dot, write_dot_arrow,
+					     "    label = ", "\n",	"}\n" };
 
 	return print(view, event, &dot);
 }
@@ -155,7 +210,7 @@ struct error *graphviz_print(const struct view *view, const char *event)
 struct error *mermaid_print(const struct view *view, const char *event)
 {
 	static const struct language mermaid = {
-		begin_mermaid, escape_for_mermaid, write_mermaid_arrow, "  gaps[", "];\n", ""
+		false, begin_mermaid, escape_for_mermaid, write_mermaid_arrow, "  gaps[", "];\n", ""
 	};
 
 	return print(view, event, &mermaid);
