@@ -224,8 +224,8 @@ static bool any_return_is_unseen(const struct draft *draft)
 static const struct capture *capture_of_return(const struct draft *draft, const struct reference *reference)
 {
 	const struct import *import = survey_import_of(draft->survey, reference);
-	uint32_t function = import ? thunk_of_import(draft, import)->function :
-				     survey_callee_of(draft->survey, reference)->function;
+	const struct unit *callee = import ? NULL : survey_callee_of(draft->survey, reference);
+	uint32_t function = import ? thunk_of_import(draft, import)->function : callee ? callee->function : 0;
 	const struct capture *capture = captures_of_function(&draft->planner->captures, function);
 
 	return capture && capture->wants ? capture : NULL;
