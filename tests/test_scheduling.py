@@ -167,3 +167,15 @@ def test_a_refusal_costs_one_line():
     done = run(build(PRELUDE + refuser, output="refuser"), TRACELACE, build(NAPPER))
     assert done.stderr.count("no scheduling events") == 1 and len(done.stderr.splitlines()) == 2
     assert "usleep();" in done.stdout
+
+
+def test_report_moves_sleep_out_of_self_time_on_its_quick_path_too():
+    source = """
+    KEEP void tick(void) { asm(""); }
+    int main(void) { for (int i = 0; i < 150000; i++) { tick(); if (i % 20000 == 0) usleep(1000); } }
+    """
+    recording = record(build(PRELUDE + source), switches=True)
+    quick, detailed = ([line.split() for line in recording.text("report", "-f", fields).splitlines()[2:]]
+                       for fields in ("self,call", "self,self-max,call"))
+    assert quick == [row[:2] + row[4:] for row in detailed]
+    assert [int(row[2]) >= 8 for row in quick if row[3:] == ["linux:schedule"]] == [True]

@@ -1,6 +1,7 @@
 #include "cli/scripting.h"
 
 #include <fcntl.h>
+#include <signal.h>
 
 #include "base/text.h"
 #include "cli/parser.h"
@@ -54,6 +55,8 @@ void scripting_show(const struct view *view, const void *options)
 {
 	struct scripting_settings *scripting = *(struct scripting_settings *const *)options;
 
+	/* As for every view, a reader that goes away is no error. */
+	signal(SIGPIPE, SIG_IGN);
 	*view->outcome = script_run(&scripting->script, view, &scripting->request);
 }
 

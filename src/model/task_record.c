@@ -19,6 +19,8 @@ static void read_body(struct cursor *body, uint32_t type, uint16_t misc, struct 
 		record->kind = type == PERF_RECORD_FORK ? TASK_RECORD_FORK : TASK_RECORD_EXIT;
 		cursor_bytes(body, 2 * sizeof(uint32_t)); /* the process and its parent */
 		record->tid = (int32_t)cursor_u32(body);
+		cursor_u32(body);
+		record->time = cursor_u64(body);
 		break;
 	case PERF_RECORD_COMM:
 		record->kind = misc & PERF_RECORD_MISC_COMM_EXEC ? TASK_RECORD_EXEC : TASK_RECORD_NAME;
