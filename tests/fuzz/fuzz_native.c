@@ -5,11 +5,10 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
-#include "analysis/profile.h"
 #include "base/file.h"
+#include "exercise.h"
 #include "formats/native/layout.h"
 #include "formats/native/native.h"
-#include "views/export/jsonl.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -44,38 +43,6 @@ static void build_file(struct cursor in, struct buffer *file)
 	}
 }
 
-/* What model/source.h promises of every segment. */
-static void check_contract(struct source *source)
-{
-	struct reader *reader = reader_create(source);
-	struct event events[EVENT_BATCH];
-
-	array_for_each(segment, &source->segments) {
-		uint64_t time = segment->begin;
-		long open = 0;
-
-		reader_start(reader, segment);
-		for (size_t count; (count = reader_read(reader, events, EVENT_BATCH));) {
-			for (const struct event *event = events; event < events + count; time = event++->time) {
-				open += (event->kind == EVENT_ENTER) - (event->kind == EVENT_EXIT);
-				if (open < 0 || event->time < time || event->time > segment->end ||
-				    event->function >= source->catalog->function_count ||
-				    event->task >= source->catalog->task_count)
-					abort();
-			}
-		}
-		if (open)
-			abort();
-	}
-	reader_destroy(reader);
-}
-
-static bool discard(struct printer *printer, const void *bytes, size_t size)
-{
-	(void)printer, (void)bytes, (void)size;
-	return true;
-}
-
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("recording", 0);
@@ -95,15 +62,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	}
 
-	struct view view = { .source = source,
-			     .labels = labels_create(source->catalog, DEMANGLE_SIMPLE),
-			     .printer = &(struct printer){ .write = discard } };
-	struct profile profile;
-	check_contract(source);
-	profile_init(&profile, source, &(struct profile_request){ .labels = view.labels });
-	profile_deinit(&profile);
-	jsonl_print(&view);
-	labels_destroy(view.labels);
-	source_destroy(source);
+	exercise(source);
 	return 0;
 }

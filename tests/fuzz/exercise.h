@@ -1,0 +1,52 @@
+/* What the fuzzers of formats do with a source that opens. */
+#pragma once
+
+#include "analysis/profile.h"
+#include "views/export/jsonl.h"
+
+/* What model/source.h promises of every segment. */
+static void check_contract(struct source *source)
+{
+	struct reader *reader = reader_create(source);
+	struct event events[EVENT_BATCH];
+
+	array_for_each(segment, &source->segments) {
+		uint64_t time = segment->begin;
+		long open = 0;
+
+		reader_start(reader, segment);
+		for (size_t count; (count = reader_read(reader, events, EVENT_BATCH));) {
+			for (const struct event *event = events; event < events + count; time = event++->time) {
+				open += (event->kind == EVENT_ENTER) - (event->kind == EVENT_EXIT);
+				if (open < 0 || event->time < time || event->time > segment->end ||
+				    event->function >= source->catalog->function_count ||
+				    event->task >= source->catalog->task_count)
+					abort();
+			}
+		}
+		if (open)
+			abort();
+	}
+	reader_destroy(reader);
+}
+
+static bool discard(struct printer *printer, const void *bytes, size_t size)
+{
+	(void)printer, (void)bytes, (void)size;
+	return true;
+}
+
+/* Destroys it too. */
+static void exercise(struct source *source)
+{
+	struct view view = { .source = source,
+			     .labels = labels_create(source->catalog, DEMANGLE_SIMPLE),
+			     .printer = &(struct printer){ .write = discard } };
+	struct profile profile;
+	check_contract(source);
+	profile_init(&profile, source, &(struct profile_request){ .labels = view.labels });
+	profile_deinit(&profile);
+	jsonl_print(&view);
+	labels_destroy(view.labels);
+	source_destroy(source);
+}
