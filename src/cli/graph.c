@@ -22,6 +22,7 @@ static const struct option_group graph_options = {
 		{ "event", 0, "NAME|all", "Whose samples to count (default: the first event that has any)", option_text,
 		  FIELD(event) },
 		{ "srcline", 0, NULL, "Show where each function is defined", option_set, FIELD(shows_source) },
+		{ "event-full", 0, NULL, NO_EFFECT, option_ignore, 0 },
 		{ 0 },
 	},
 };

@@ -45,3 +45,9 @@ struct error *option_folder(const struct command_option *option, void *field, co
 		return error_usage("cannot read %s: %m", text);
 	return S_ISDIR(status.st_mode) ? option_text(option, field, text) : error_usage("%s is not a folder", text);
 }
+
+struct error *option_ignore(const struct command_option *option, void *field, const char *text)
+{
+	(void)option, (void)field, (void)text;
+	return NULL;
+}

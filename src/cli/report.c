@@ -84,6 +84,7 @@ static const struct option_group report_options = {
 		  set_diff_policy, 0 },
 		{ "sort-column", 0, "0|1|2", "Sort by -d's figures, --diff's, or the difference (the default)",
 		  set_sort_column, 0 },
+		{ "event-full", 0, NULL, NO_EFFECT, option_ignore, 0 },
 		{ 0 },
 	},
 };

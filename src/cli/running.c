@@ -31,14 +31,7 @@ static struct error *set_priority(const struct command_option *option, void *fie
 	return quantity_parse_count(text, 1, PRIORITY_LIMIT, field);
 }
 
-static struct error *accept_only(const struct command_option *option, void *field, const char *text)
-{
-	(void)option, (void)field, (void)text;
-	return NULL;
-}
-
 #define FIELD(member) offsetof(struct tracing_settings, member)
-#define NO_EFFECT "Accepted for uftrace's sake; it has no effect"
 
 const struct option_group running_options = {
 	"How to run",
@@ -63,10 +56,10 @@ const struct option_group running_options = {
 		  FIELD(running.backlog) },
 		{ "rt-prio", 0, "PRIO", "Run the recorder at this real-time (FIFO) priority", set_priority,
 		  FIELD(running.priority) },
-		{ "libmcount-path", 0, "PATH", NO_EFFECT, accept_only, 0 },
-		{ "libmcount-single", 0, NULL, NO_EFFECT, accept_only, 0 },
-		{ "num-thread", 0, "NUM", NO_EFFECT, accept_only, 0 },
-		{ "no-pltbind", 0, NULL, NO_EFFECT, accept_only, 0 },
+		{ "libmcount-path", 0, "PATH", NO_EFFECT, option_ignore, 0 },
+		{ "libmcount-single", 0, NULL, NO_EFFECT, option_ignore, 0 },
+		{ "num-thread", 0, "NUM", NO_EFFECT, option_ignore, 0 },
+		{ "no-pltbind", 0, NULL, NO_EFFECT, option_ignore, 0 },
 		{ 0 },
 	},
 };
