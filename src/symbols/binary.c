@@ -14,7 +14,7 @@ struct binary {
 	const char *name;
 	struct elf_file *file, *debug_file, *mini_debug_file;
 	bool has_debug_file, has_symbols, has_frames, has_inlining; /* whether each was looked for */
-	struct symbol_table symbols, labels;
+	struct symbol_table symbols;
 	struct eh_frame frames;
 	struct map unnamed; /* struct symbol, by address */
 	struct inlining *inlining;
@@ -42,7 +42,6 @@ void binary_destroy(struct binary *binary)
 	map_deinit(&binary->unnamed);
 	eh_frame_deinit(&binary->frames);
 	symbol_table_deinit(&binary->symbols);
-	symbol_table_deinit(&binary->labels);
 	elf_file_destroy(binary->mini_debug_file);
 	elf_file_destroy(binary->debug_file);
 	elf_file_destroy(binary->file);
@@ -179,35 +178,27 @@ static void correct_symbols(struct binary *binary, const struct elf_file *file)
 }
 
 /* Assembly often names its functions without saying that they are. Arm's "$x" and the like only mark kinds of code. */
-static void add_labels(struct symbol_table *labels, const struct elf_file *file)
+static void add_labels(struct symbol_table *table, const struct elf_file *file)
 {
+	CLEANUP(symbol_table_deinit) struct symbol_table sized = { 0 };
 	GElf_Shdr header, home;
 	Elf_Data *data = elf_getdata(elf_file_next_section(file, SHT_SYMTAB, NULL, &header), NULL);
 	GElf_Sym entry;
 
+	array_for_each(symbol, &table->symbols)
+		if (symbol->size)
+			array_push(&sized.symbols, *symbol);
+	symbol_index_prepare(&sized);
 	for (int i = 1; gelf_getsym(data, i, &entry); i++) {
 		if (GELF_ST_TYPE(entry.st_info) != STT_NOTYPE ||
 		    !gelf_getshdr(elf_getscn(file->elf, entry.st_shndx), &home) || !(home.sh_flags & SHF_EXECINSTR) ||
 		    entry.st_value - home.sh_addr >= home.sh_size)
 			continue;
-		struct symbol label = { entry.st_value, home.sh_addr + home.sh_size - entry.st_value,
-					elf_strptr(file->elf, header.sh_link, entry.st_name),
-					.binding = GELF_ST_BIND(entry.st_info) };
+		const char *name = elf_strptr(file->elf, header.sh_link, entry.st_name);
 
-		if (label.name && !strchr("$.", *label.name))
-			array_push(&labels->symbols, label);
+		if (name && !strchr("$.", *name) && !symbol_index_find(&sized, entry.st_value))
+			array_push(&table->symbols, (struct symbol){ .address = entry.st_value, .name = name });
 	}
-	symbol_index_prepare(labels);
-}
-
-/* A label names the code up to the next function. */
-static const struct symbol *label_at(const struct binary *binary, uint64_t address)
-{
-	const struct symbol *label = symbol_index_find(&binary->labels, address);
-	size_t functions = array_rank_by(&binary->symbols.symbols, address, address);
-
-	return label && functions && binary->symbols.symbols.items[functions - 1].address >= label->address ? NULL :
-													      label;
 }
 
 static void read_symbols(struct binary *binary)
@@ -220,7 +211,7 @@ static void read_symbols(struct binary *binary)
 				binary->debug_file :
 				NULL;
 	if (whole)
-		add_labels(&binary->labels, whole);
+		add_labels(table, whole);
 	if (binary->file) {
 		if (!whole && (binary->mini_debug_file = open_mini_debug_file(binary->file)))
 			symbol_table_add(table, binary->mini_debug_file, SHT_SYMTAB);
@@ -254,9 +245,7 @@ const struct symbol *binary_function_at(struct binary *binary, uint64_t address)
 {
 	if (!binary->has_symbols)
 		read_symbols(binary);
-	return symbol_index_find(&binary->symbols, address) ?:
-		       label_at(binary, address)	    ?:
-							      unnamed_function_at(binary, address);
+	return symbol_index_find(&binary->symbols, address) ?: unnamed_function_at(binary, address);
 }
 
 struct inlining *binary_inlining(struct binary *binary)

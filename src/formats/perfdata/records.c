@@ -20,9 +20,19 @@ static uint64_t word_if(struct cursor *in, uint64_t present)
 	return present ? cursor_u64(in) : 0;
 }
 
-static struct cursor slice_words(struct cursor *in, uint64_t count, uint64_t words_each)
+/* As cursor_slice(). A cursor that is returned, and then copied, stalls on its flags: that took a third of a report. */
+static inline void slice(struct cursor *in, uint64_t size, struct cursor *out)
 {
-	return cursor_slice(in, MIN(count, UINT32_MAX) * words_each * WORD);
+	out->origin = cursor_offset(in);
+	out->start = out->at = in->at;
+	out->overran = !cursor_bytes(in, size);
+	out->end = in->at;
+	out->swapped = in->swapped;
+}
+
+static inline void slice_words(struct cursor *in, uint64_t count, uint64_t words_each, struct cursor *out)
+{
+	slice(in, MIN(count, UINT32_MAX) * words_each * WORD, out);
 }
 
 static void read_thread(struct cursor *in, uint64_t fields, struct perf_stamp *out)
@@ -54,53 +64,46 @@ static void read_sample_start(struct cursor *in, uint64_t fields, struct perf_st
 	read_origin(in, fields, stamp);
 }
 
-static struct cursor slice_counts(struct cursor *in, uint64_t format)
+static uint64_t words_of_counts(struct cursor in, uint64_t format)
 {
 	uint64_t times = count_bits(format & (PERF_FORMAT_TOTAL_TIME_ENABLED | PERF_FORMAT_TOTAL_TIME_RUNNING));
 	uint64_t each = 1 + count_bits(format & (PERF_FORMAT_ID | PERFDATA_FORMAT_LOST));
-	struct cursor peek = *in;
+	uint64_t members = cursor_u64(&in);
 
-	if (!(format & PERF_FORMAT_GROUP))
-		return slice_words(in, 1, times + each);
-	uint64_t members = cursor_u64(&peek);
-	return slice_words(in, 1 + times + MIN(members, UINT32_MAX) * each, 1);
+	return format & PERF_FORMAT_GROUP ? 1 + times + MIN(members, UINT32_MAX) * each : times + each;
 }
 
-static struct cursor slice_branches(struct cursor *in, uint64_t options)
+static void slice_branches(struct cursor *in, uint64_t count, uint64_t options, struct cursor *out)
 {
-	uint64_t count = cursor_u64(in);
-
 	word_if(in, options & PERF_SAMPLE_BRANCH_HW_INDEX);
-	struct cursor branches = slice_words(in, count, BRANCH_WORDS);
+	slice_words(in, count, BRANCH_WORDS, out);
 	if (options & SAMPLE_BRANCH_COUNTERS)
-		slice_words(in, count, 1);
-	return branches;
+		cursor_bytes(in, count * WORD);
 }
 
-static struct cursor slice_stack(struct cursor *in)
+static void slice_stack(struct cursor *in, uint64_t size, struct cursor *out)
 {
-	uint64_t size = cursor_u64(in);
-	struct cursor stack = cursor_slice(in, size);
-	uint64_t valid = word_if(in, size);
+	slice(in, size, out);
 
-	stack.end = stack.at + MIN(valid, cursor_left(&stack));
-	return stack;
+	uint64_t valid = word_if(in, size);
+	out->end = out->at + MIN(valid, cursor_left(out));
 }
 
 bool perf_sample_parse(const struct perf_event_attr *attr, const struct perf_record *record, struct perf_sample *out)
 {
-	struct cursor in = record->body, none = cursor_over(NULL, 0);
+	struct cursor in = record->body;
 	uint64_t fields = attr->sample_type;
 
 	read_sample_start(&in, fields, &out->stamp, &out->ip, &out->data_address);
 	out->period = fields & PERF_SAMPLE_PERIOD ? cursor_u64(&in) : attr->freq ? 1 : MAX(attr->sample_period, 1);
-	out->counts = fields & PERF_SAMPLE_READ ? slice_counts(&in, attr->read_format) : none;
-	out->chain = fields & PERF_SAMPLE_CALLCHAIN ? slice_words(&in, cursor_u64(&in), 1) : none;
-	out->raw = fields & PERF_SAMPLE_RAW ? cursor_slice(&in, cursor_u32(&in)) : none;
-	out->branches = fields & PERF_SAMPLE_BRANCH_STACK ? slice_branches(&in, attr->branch_sample_type) : none;
+	slice_words(&in, fields & PERF_SAMPLE_READ ? words_of_counts(in, attr->read_format) : 0, 1, &out->counts);
+	slice_words(&in, word_if(&in, fields & PERF_SAMPLE_CALLCHAIN), 1, &out->chain);
+	slice(&in, fields & PERF_SAMPLE_RAW ? cursor_u32(&in) : 0, &out->raw);
+	slice_branches(&in, word_if(&in, fields & PERF_SAMPLE_BRANCH_STACK),
+		       fields & PERF_SAMPLE_BRANCH_STACK ? attr->branch_sample_type : 0, &out->branches);
 	out->registers_abi = word_if(&in, fields & PERF_SAMPLE_REGS_USER);
-	out->registers = out->registers_abi ? slice_words(&in, count_bits(attr->sample_regs_user), 1) : none;
-	out->stack = fields & PERF_SAMPLE_STACK_USER ? slice_stack(&in) : none;
+	slice_words(&in, out->registers_abi ? count_bits(attr->sample_regs_user) : 0, 1, &out->registers);
+	slice_stack(&in, word_if(&in, fields & PERF_SAMPLE_STACK_USER), &out->stack);
 	return !cursor_overran(&in);
 }
 

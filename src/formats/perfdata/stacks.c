@@ -35,8 +35,11 @@ static void add_frames(struct stack_builder *builder, const struct address_space
 /* A guest's and a hypervisor's code stays unknown. */
 static const struct address_space *space_of_mode(const struct stack_builder *builder, unsigned mode, uint64_t address)
 {
+	/* The kernel has the upper half of 64-bit addresses, and the last quarter of 32-bit ones. */
 	if (mode == PERF_RECORD_MISC_CPUMODE_UNKNOWN)
-		return address_space_find(builder->user, address) ? builder->user : builder->kernel;
+		return (address >> 63 || address >> 30 == 3) && !address_space_find(builder->user, address) ?
+			       builder->kernel :
+			       builder->user;
 	return mode == PERF_RECORD_MISC_USER ? builder->user : mode == PERF_RECORD_MISC_KERNEL ? builder->kernel : NULL;
 }
 
