@@ -276,6 +276,12 @@ static void write_event(uint32_t tag, uintptr_t slot, const void *payload, size_
 		stall.first = write_slowly(note_tag(NOTE_STALL, sizeof(stall)), 0, &stall, sizeof(stall));
 }
 
+bool log_is_guest(void)
+{
+	return log_thread.sharing != NOT_SHARED && log_thread.chain.process == log_process.epoch &&
+	       SYSCALL(SYS_gettid) != log_thread.chain.tid;
+}
+
 bool log_is_begun(void)
 {
 	return log_thread.chain.block;

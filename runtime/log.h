@@ -28,3 +28,5 @@ uint32_t log_request(enum wire_note note);
 void log_before_fork(void);
 /* The thread is about to start one that shares its memory and its thread-local variables, by the call at `slot`. */
 void log_before_sharing(bool until_exec, uintptr_t slot);
+/* Whether the caller is such a child, whose memory is still its parent's. */
+bool log_is_guest(void);

@@ -62,6 +62,7 @@ void trigger_signals_after_sigaction(int signal, const struct sigaction *action,
 		return;
 	if (old && old->sa_sigaction == note_signal)
 		show_hidden_action(old, &hidden_actions[signal]);
-	if (action)
+	/* A vfork child that resets its handlers before an exec must not change what its parent's are. */
+	if (action && !log_is_guest())
 		cover(signal);
 }

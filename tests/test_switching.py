@@ -80,6 +80,15 @@ def test_the_program_keeps_its_own_handler_and_does_not_see_ours(obey):
     assert works() == (1, 1)
 
 
+def test_a_vfork_child_does_not_reset_its_parents_handler():
+    program = build("""#include <signal.h>
+#include <unistd.h>
+void handler(int signal) { _exit(signal); }
+int main(void) { signal(SIGUSR1, handler); if (!vfork()) { signal(SIGUSR1, SIG_DFL); _exit(0); } raise(SIGUSR1); }
+""")
+    record("--signal=USR1@trace_off", program, status=signal.SIGUSR1)
+
+
 def test_no_signal_is_caught_but_those_that_are_named(obey):
     record("--signal", "USR1@finish", obey, input="k12\n", status=128 + signal.SIGUSR2)
 

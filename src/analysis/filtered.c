@@ -26,6 +26,7 @@ struct filtered {
 	uint64_t from, to;
 	bool joins_segments;
 	bool is_surveying; /* for the switches, which are then collected and not applied */
+	bool repeats_count; /* between two like switches of one thread, another thread may switch back */
 	switch_points switches;
 	pthread_mutex_t lock;
 };
@@ -59,7 +60,11 @@ static void hear(struct switch_listener *listener, uint64_t time, enum action ac
 	struct filtered_reader *reader = CONTAINER_OF(listener, struct filtered_reader, listener);
 	struct switch_point point = { time, reader->segment, reader->found.count, action };
 
-	if (reader->filtered->is_surveying)
+	if (!reader->filtered->is_surveying)
+		return;
+
+	const struct switch_point *last = reader->found.count ? array_last(&reader->found) : NULL;
+	if (!last || last->segment != point.segment || last->action != action || reader->filtered->repeats_count)
 		array_push(&reader->found, point);
 }
 
@@ -313,6 +318,8 @@ static void find_switches(struct filtered *filtered)
 	filtered->is_surveying = true;
 	filtered->from = 0;
 	choose_segments(filtered);
+	filtered->repeats_count = !(~filtered->filter->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) && filtered->source.segments.count &&
+		filtered->source.segments.items->stream != array_last(&filtered->source.segments)->stream;
 	parallel_for(filtered->source.segments.count, survey_segment, &(struct survey){ filtered, readers });
 	for (unsigned i = 0; i < parallel_workers(); i++) {
 		if (!readers[i])

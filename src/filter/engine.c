@@ -59,15 +59,15 @@ static void flush(struct engine *engine)
 	engine->batch_count = 0;
 }
 
-static inline void put(struct engine *engine, const struct event *event)
+/* Returns the copy that goes out. It is changed there, as to copy an event that was just changed stalls the processor. */
+static inline struct event *put(struct engine *engine, const struct event *event)
 {
-	if (engine->settled < engine->calls.count) {
-		event_queue_add(&engine->held, event);
-		return;
-	}
-	engine->batch[engine->batch_count++] = *event;
+	if (engine->settled < engine->calls.count)
+		return event_queue_add(&engine->held, event);
 	if (UNLIKELY(engine->batch_count == EVENT_BATCH))
 		flush(engine);
+	engine->batch[engine->batch_count] = *event;
+	return &engine->batch[engine->batch_count++];
 }
 
 static struct event event_now(const struct engine *engine, enum event_kind kind, uint64_t value)
@@ -75,17 +75,23 @@ static struct event event_now(const struct engine *engine, enum event_kind kind,
 	return (struct event){ engine->time, value, .task = engine->task, .cpu = CPU_UNKNOWN, .kind = kind };
 }
 
-/* A move to another stack is told only when something that stays happens there. */
-static inline void emit(struct engine *engine, struct event event)
+static void tell_stack(struct engine *engine, uint32_t depth)
 {
-	if (UNLIKELY(engine->told_stack != engine->stack)) {
-		struct event move = event_now(engine, EVENT_STACK, engine->told_stack = engine->stack);
+	struct event move = event_now(engine, EVENT_STACK, engine->told_stack = engine->stack);
 
-		move.depth = engine->stack ? engine->own_depth : event.depth + (event.kind == EVENT_EXIT);
-		put(engine, &move);
-	}
-	event.time = engine->time;
-	put(engine, &event);
+	put(engine, &move)->depth = engine->stack ? engine->own_depth : depth;
+}
+
+/* A move to another stack is told only when something that stays happens there. */
+static inline struct event *emit(struct engine *engine, const struct event *event, uint32_t depth)
+{
+	if (UNLIKELY(engine->told_stack != engine->stack))
+		tell_stack(engine, depth + (event->kind == EVENT_EXIT));
+
+	struct event *copy = put(engine, event);
+	copy->time = engine->time;
+	copy->depth = depth;
+	return copy;
 }
 
 /* Every open call stays. */
@@ -100,13 +106,13 @@ static inline void settle(struct engine *engine)
 	event_queue_clear(&engine->held);
 }
 
-static inline void emit_call(struct engine *engine, const struct call *call, struct event event)
+__attribute__((always_inline)) static inline void emit_call(struct engine *engine, const struct call *call, const struct event *event)
 {
-	event.function = call->function;
-	event.depth = call->inner_depth - 1;
-	if (event.kind == EVENT_ENTER)
-		event.flags = (event.flags & EVENT_PARTIAL) | call->flags;
-	emit(engine, event);
+	struct event *copy = emit(engine, event, call->inner_depth - 1);
+
+	copy->function = call->function;
+	if (event->kind == EVENT_ENTER)
+		copy->flags = (event->flags & EVENT_PARTIAL) | call->flags;
 }
 
 /* The innermost call is about to be seen, now or once it is known to stay. */
@@ -144,7 +150,7 @@ static void pause_calls(struct engine *engine, enum event_flag flag)
 		exit.flags = flag;
 		engine->settled = MIN(engine->settled, engine->calls.count);
 		if (judge(engine, call, exit.value) && call->scope.is_shown)
-			emit_call(engine, call, exit);
+			emit_call(engine, call, &exit);
 		settled = MAX(settled, engine->settled);
 	}
 	engine->calls.count = count;
@@ -163,7 +169,7 @@ static void resume_calls(struct engine *engine)
 		mark_entry(engine, call);
 		engine->settled = MAX(engine->settled, settled);
 		if (call->scope.is_shown)
-			emit_call(engine, call, enter);
+			emit_call(engine, call, &enter);
 	}
 }
 
@@ -193,20 +199,21 @@ static void fire(struct engine *engine, enum action action)
 }
 
 /* Works out the scope of `call`, whose caller lies before it, and returns the actions that apply. */
-static inline unsigned place(const struct engine *engine, struct call *call, const struct treatment *treatment)
+__attribute__((always_inline)) static inline unsigned place(const struct engine *engine, struct call *call, const struct treatment *treatment)
 {
 	const struct filter *filter = engine->setting.filter;
 	const struct effect *effect = &treatment->effect;
+	struct scope_state scope = call[-1].scope;
 	struct effect guarded;
 
 	if (UNLIKELY(call->conditions)) {
 		guarded = filter_effect_under(filter, treatment, call->conditions);
 		effect = &guarded;
 	}
-	call->scope = call[-1].scope;
 	if (UNLIKELY(call->begins_coroutine))
-		call->scope.depth_left = filter->depth;
-	scope_descend(&call->scope, filter, effect, treatment->size);
+		scope.depth_left = filter->depth;
+	scope_descend(&scope, filter, effect, treatment->size);
+	call->scope = scope;
 
 	unsigned actions = scope_is_active(&call->scope) ? effect->actions : 0;
 	if (!scope_is_active(&call->scope) || (filter->actions & ACTION_CALLER & ~actions))
@@ -249,7 +256,7 @@ static void emit_backtrace(struct engine *engine, const struct call *call)
 		struct event event = event_now(engine, EVENT_CALLER, (uint64_t)(caller - engine->calls.items) - 1);
 
 		event.function = caller->function;
-		emit(engine, event);
+		emit(engine, &event, 0);
 	}
 }
 
@@ -291,7 +298,7 @@ static inline void enter(struct engine *engine, const struct event *event)
 		if (UNLIKELY(actions & ACTION_BACKTRACE) && call->scope.is_shown && engine->setting.shows_backtraces)
 			emit_backtrace(engine, call);
 		if (call->scope.is_shown)
-			emit_call(engine, call, *event);
+			emit_call(engine, call, event);
 	}
 	if (UNLIKELY(actions & ACTION_FINISH))
 		fire(engine, ACTION_FINISH);
@@ -306,7 +313,7 @@ static inline void leave(struct engine *engine, const struct event *event)
 
 	bool stays = !engine->shut && judge(engine, call, event->value);
 	if (stays && call->scope.is_shown)
-		emit_call(engine, call, *event);
+		emit_call(engine, call, event);
 	if (UNLIKELY(event->flags & EVENT_PAUSED))
 		map_put(&engine->paused, key_of_paused(engine, event),
 			call->conditions | (stays && call->needed ? WAS_SETTLED : 0));
@@ -316,8 +323,7 @@ static inline void leave(struct engine *engine, const struct event *event)
 
 static void emit_other(struct engine *engine, struct event event)
 {
-	event.depth = array_last(&engine->calls)->inner_depth;
-	emit(engine, event);
+	emit(engine, &event, array_last(&engine->calls)->inner_depth);
 	if (engine->held.events.count > engine->calls.count + HELD_EVENT_LIMIT ||
 	    engine->held.payloads.size > HELD_PAYLOAD_LIMIT)
 		settle(engine);
@@ -342,10 +348,8 @@ static void take_switch(struct engine *engine, struct event event)
 	if (event.value < scope.time)
 		return;
 	settle(engine);
-	if (leaving.kind == EVENT_SWITCH && leaving.time >= engine->opened_at) {
-		leaving.depth = array_last(&engine->calls)->inner_depth;
-		put(engine, &leaving);
-	}
+	if (leaving.kind == EVENT_SWITCH && leaving.time >= engine->opened_at)
+		put(engine, &leaving)->depth = array_last(&engine->calls)->inner_depth;
 	event.value = MIN(event.value, engine->time - engine->opened_at);
 	emit_other(engine, event);
 }

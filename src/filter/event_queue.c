@@ -11,8 +11,15 @@ void event_queue_keep_payload(struct event_queue *queue, struct event *event)
 
 void event_queue_add_all(struct event_queue *queue, const struct event *events, size_t count)
 {
+	if (!count)
+		return;
+	array_reserve(&queue->events, queue->events.count + count);
+
+	struct event *copies = memcpy(queue->events.items + queue->events.count, events, count * sizeof(*events));
+	queue->events.count += count;
 	for (size_t i = 0; i < count; i++)
-		event_queue_add(queue, &events[i]);
+		if (UNLIKELY(events[i].payload))
+			event_queue_keep_payload(queue, &copies[i]);
 }
 
 void event_queue_cut(struct event_queue *queue, size_t count)

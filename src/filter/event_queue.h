@@ -11,11 +11,13 @@ struct event_queue {
 
 void event_queue_keep_payload(struct event_queue *queue, struct event *event);
 
-static inline void event_queue_add(struct event_queue *queue, const struct event *event)
+/* Returns the copy, whose other fields may be changed. */
+static inline struct event *event_queue_add(struct event_queue *queue, const struct event *event)
 {
 	array_push(&queue->events, *event);
 	if (UNLIKELY(event->payload))
 		event_queue_keep_payload(queue, array_last(&queue->events));
+	return array_last(&queue->events);
 }
 
 void event_queue_add_all(struct event_queue *queue, const struct event *events, size_t count);

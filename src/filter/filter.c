@@ -40,26 +40,39 @@ static bool module_matches(const struct pattern *pattern, const struct candidate
 	return pattern_matches_module(pattern, function->module);
 }
 
-static bool matches_demangled(const struct pattern *pattern, const char *symbol, enum demangling style)
-{
-	AUTO_FREE char *name = demangle(symbol, style);
+/* A function's names, each demangled once however many patterns there are. */
+struct spellings {
+	char *by_style[DEMANGLE_NONE + 1];
+};
 
-	return pattern_matches_name(pattern, name);
+static void spellings_deinit(struct spellings *names)
+{
+	for (size_t i = 0; i < COUNT_OF(names->by_style); i++)
+		free(names->by_style[i]);
 }
 
-static bool name_matches(const struct filter *filter, const struct pattern *pattern, const char *symbol)
+#define AUTO_SPELLINGS(name) CLEANUP(spellings_deinit) struct spellings name = { 0 }
+
+static bool matches_demangled(const struct pattern *pattern, const char *symbol, struct spellings *names, enum demangling style)
+{
+	names->by_style[style] = names->by_style[style] ?: demangle(symbol, style);
+	return pattern_matches_name(pattern, names->by_style[style]);
+}
+
+static bool name_matches(const struct filter *filter, const struct pattern *pattern, const char *symbol, struct spellings *names)
 {
 	return pattern->matches_all || text_equal(pattern->name, symbol) ||
-	       matches_demangled(pattern, symbol, DEMANGLE_SIMPLE) ||
-	       (filter->demangling != DEMANGLE_SIMPLE && matches_demangled(pattern, symbol, filter->demangling));
+	       matches_demangled(pattern, symbol, names, DEMANGLE_SIMPLE) ||
+	       (filter->demangling != DEMANGLE_SIMPLE && matches_demangled(pattern, symbol, names, filter->demangling));
 }
 
-bool filter_trigger_matches(const struct filter *filter, struct trigger *trigger, const struct candidate *function)
+/* This marks the trigger as having matched. */
+static bool is_about(const struct filter *filter, struct trigger *trigger, const struct candidate *function, struct spellings *names)
 {
 	const struct pattern *pattern = &trigger->pattern;
 	bool matches = trigger->option == 'L' ?
 			       function->file && pattern_matches_path(pattern, function->file) :
-			       module_matches(pattern, function) && name_matches(filter, pattern, function->symbol);
+			       module_matches(pattern, function) && name_matches(filter, pattern, function->symbol, names);
 
 	if (matches)
 		trigger->has_matched = true;
@@ -95,9 +108,10 @@ static uint32_t size_of(const struct candidate *function)
 static struct treatment *make_treatment(struct filter *filter, const struct candidate *function)
 {
 	ARRAY(const struct trigger *) matching = { 0 };
+	AUTO_SPELLINGS(names);
 
 	array_for_each(trigger, &filter->triggers)
-		if (filter_trigger_matches(filter, *trigger, function))
+		if (is_about(filter, *trigger, function, &names))
 			array_push(&matching, *trigger);
 
 	struct treatment *treatment = arena_allocate(&filter->memory,
@@ -153,13 +167,14 @@ const struct treatment *filter_treat(struct filter *filter, uint32_t function)
 static const struct treatment *treat_switches(struct filter *filter)
 {
 	struct treatment *treatment = arena_allocate(&filter->memory, sizeof(*treatment));
+	AUTO_SPELLINGS(names);
 
 	treatment->size = UINT32_MAX;
 	array_for_each(item, &filter->triggers) {
 		struct trigger *trigger = *item;
 
 		if (strstr(trigger->pattern.name, "linux:") && !trigger->condition.outcomes &&
-		    filter_trigger_matches(filter, trigger, &(struct candidate){ "linux:schedule", .module = "" }))
+		    is_about(filter, trigger, &(struct candidate){ "linux:schedule", .module = "" }, &names))
 			trigger_add_effect(trigger, &treatment->effect);
 	}
 	return treatment;
@@ -289,9 +304,10 @@ bool filter_looks_ahead(const struct filter *filter)
 unsigned filter_possible_actions(const struct filter *filter, const struct candidate *function)
 {
 	unsigned actions = 0;
+	AUTO_SPELLINGS(names);
 
 	array_for_each(trigger, &filter->triggers)
-		if (filter_trigger_matches(filter, *trigger, function))
+		if (is_about(filter, *trigger, function, &names))
 			actions |= (*trigger)->effect.actions;
 	return actions;
 }
@@ -312,10 +328,11 @@ bool filter_needs(const struct filter *filter, struct candidate function)
 {
 	struct effect certain = { 0 };
 	unsigned possible = 0;
+	AUTO_SPELLINGS(names);
 
 	function.file = file_of(filter, &function);
 	array_for_each(trigger, &filter->triggers) {
-		if (!filter_trigger_matches(filter, *trigger, &function))
+		if (!is_about(filter, *trigger, &function, &names))
 			continue;
 		possible |= (*trigger)->effect.actions;
 		if (!(*trigger)->condition.outcomes)
@@ -339,8 +356,9 @@ void filter_warn_of_idle_triggers(struct filter *filter, struct notices *notices
 
 		for (uint32_t number = 1; number < filter->catalog->function_count && !trigger->has_matched; number++) {
 			struct candidate function = candidate_of(filter, number);
+			AUTO_SPELLINGS(names);
 
-			filter_trigger_matches(filter, trigger, &function);
+			is_about(filter, trigger, &function, &names);
 		}
 		if (!trigger->has_matched)
 			notice_warn(notices, "-%c %s matches no %s", trigger->option, trigger->text,

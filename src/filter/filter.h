@@ -88,8 +88,6 @@ struct candidate {
 	uint64_t address;
 };
 
-/* Whether the trigger is about the function. This marks it as having matched. */
-bool filter_trigger_matches(const struct filter *filter, struct trigger *trigger, const struct candidate *function);
 /* The actions that any call of the function may have. */
 unsigned filter_possible_actions(const struct filter *filter, const struct candidate *function);
 /* False if no call of the function can stay or change what does. */
