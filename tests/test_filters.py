@@ -203,6 +203,80 @@ def test_hard_stacks_are_filtered_alike_at_both_times(name, options):
     assert calls_in(filtered.text("replay")) == calls_in(whole.text("replay", *options.split()))
 
 
+CONDITIONS = """
+int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+void mixed(int small, long large, unsigned natural) {}
+void after(void) {}
+int main(void) { fib(5); for (int i = -2; i <= 2; i++) { mixed(i, i * (1L << 40), i); after(); } }
+"""
+
+
+@pytest.mark.parametrize("options, expected", [
+    *((f"-F mixed@if:arg1{test}", {"mixed": count}) for test, count in
+      [("==-2", 1), ("!=0", 4), ("<0", 2), ("<=0", 3), (">1", 1), (">=-1", 4)]),
+    ("-F 'mixed@if:arg2 >= 0x10000000000'", {"mixed": 2}), ("-F mixed@if:arg3>2", {"mixed": 2}),
+    ("-F mixed@if:arg3/i32<0", {"mixed": 2}), ("-F mixed@if:arg1/u8==255", {"mixed": 1}),
+    ("-F fib@if:arg1==2", {"fib": 9}), ("-F fib -N fib@if:arg1<4", {"fib": 2}),
+    ("-C fib@if:arg1==3", {"main": 1, "fib": 4}), ("-F fib -T fib@if:arg1==4,depth=1", {"fib": 7}),
+    ("-T mixed@trace_on,if:arg1==-1 -T mixed@trace_off,if:arg1==1 --disable", {"mixed": 2, "after": 2})])
+def test_a_condition_guards_a_filter_or_trigger_at_both_times(options, expected):
+    program = build(CONDITIONS, "-O0", "-g")
+    filtered = record(*shlex.split(options), program)
+    assert +filtered.calls() == expected
+    assert not re.search(r"\([^)]", filtered.text("replay"))
+    assert +record("-a", program).calls(*shlex.split(options)) == expected
+
+
+def test_a_condition_on_an_argument_that_was_not_recorded_gets_a_warning():
+    record("-A", "mixed@arg2", build(CONDITIONS, "-O0"))
+    done = tracelace("replay", "-F", "mixed@if:arg1==0")
+    assert "arg1 was not recorded" in done.stderr and calls_in(done.stdout) == []
+
+
+def test_values_and_readings_stay_with_a_call_that_was_held_back():
+    recording = record("-C", "mixed", "-D", "2", "-T", "main@read=page-fault", "-T", "mixed@arg1/i32", "-R", "main@retval/i32",
+                       "-A", "fib@arg1", build(CONDITIONS, "-O0"))
+    lines = [re.sub(r" \(major.*", "", line.strip()) for line in calls_in(recording.text("replay"))]
+    assert lines == ["main() {", "/* read:page-fault", *(f"mixed({i});" for i in range(-2, 3)), "/* diff:page-fault",
+                     "} = 0; /* main */"]
+
+
+def test_sleeps_are_filtered_as_calls_of_linux_schedule():
+    recording = record(build("#include <unistd.h>\nint main(void) { usleep(20000); }\n"), switches=True)
+    if "linux:schedule" not in recording.text("replay"):
+        pytest.skip("this kernel does not report switches")
+    for options, is_shown in [("-t 10ms", True), ("-D 3", True), ("-F usleep -D 1", False), ("-N linux:schedule", False),
+                              ("-T usleep@time=900s", False)]:
+        assert ("linux:schedule */" in recording.text("replay", *options.split())) == is_shown
+
+
+SPINNER = """
+#include <time.h>
+void spin(void) { for (clock_t end = clock() + CLOCKS_PER_SEC / 10; clock() < end;) for (int i = 0; i < 99999; i++); }
+void left(void) { spin(); }
+void right(void) { spin(); }
+int main(void) { left(); right(); }
+"""
+
+
+def test_sampled_stacks_are_filtered_as_calls_are():
+    done = tracelace("sample", "-o", "samples", build(SPINNER, "-O0"), status=None)
+    if done.returncode:
+        pytest.skip(done.stderr)
+
+    def rows(*options):
+        return {row["function"]: (row["samples"], row["self_samples"]) for row in Recording("samples").rows(*options)}
+
+    whole = rows()
+    left, right, main = (whole[name][0] for name in ("left", "right", "main"))
+    assert rows("-F", "left", "-D", "1") == {"left": (left, left)}
+    assert rows("-F", "main", "-D", "2", "-N", "left")["main"][0] == main
+    assert rows("-F", "^(main|right)$", "-N", "left", "-D", "1")["main"] == (main, main - right)
+    assert rows("-C", "right")["main"] == (right, 0) and "spin" not in rows("-C", "right")
+    assert rows("-H", "left")["spin"] == whole["spin"] and "left" not in rows("-H", "left")
+    assert "samples are not calls" in tracelace("report", "-d", "samples", "-t", "1ms").stderr
+
+
 # Random trees, in files that are cut into segments at random.
 
 NAMES = "abcdefgh"

@@ -380,6 +380,10 @@ struct source *filtered_source_create(struct source *source, struct filter *filt
 	}
 	filter->catalog = source->catalog;
 
+	bool has_only_samples = source->summary.samples && !source->summary.calls;
+	if (has_only_samples && (filter->time || filter->conditions.count || (filter->actions & (ACTION_TIME | ACTIONS_THAT_SWITCH | ACTION_BACKTRACE))))
+		notice_warn(source->notices, "samples are not calls, so -t, time=, if:, backtrace and triggers that switch do not act on them");
+
 	struct filtered *filtered = NEW(struct filtered);
 	*filtered = (struct filtered){
 		.source = *source,
@@ -391,7 +395,7 @@ struct source *filtered_source_create(struct source *source, struct filter *filt
 		.from = time_of(narrowing->from, source, 0),
 		.to = time_of(narrowing->to, source, UINT64_MAX - 1),
 		.joins_segments = (filter_looks_ahead(filter) || filter->conditions.count) &&
-				  (source->summary.calls || !source->summary.samples),
+				  !has_only_samples,
 	};
 	filtered->source.operations = &filtered->operations;
 	filtered->source.beginning = source_beginning(source);

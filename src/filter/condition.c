@@ -1,11 +1,19 @@
 #include "filter/condition.h"
 
-static bool holds(const struct condition *condition, const struct event *enter)
+static bool holds(struct condition *condition, const struct event *enter)
 {
+	const struct value_spec *argument = &condition->argument;
 	struct value value;
 
-	if (!values_find_argument(enter, condition->argument.index, &value) || !value.size)
+	if (!values_find_argument(enter, argument->index, &value) || !value.size) {
+		atomic_store_explicit(&condition->has_lacked_argument, true, memory_order_relaxed);
 		return false;
+	}
+	if (argument->has_format) {
+		value.number = (value_is_signed(&value) ? (uint64_t)value_signed(&value) : value.number) & UINT64_MAX >> (64 - 8 * argument->size);
+		value.type = argument->type;
+		value.size = (uint8_t)argument->size;
+	}
 
 	int order = value_is_signed(&value) ? COMPARE(value_signed(&value), condition->operand) :
 					      COMPARE(value.number, (uint64_t)condition->operand);

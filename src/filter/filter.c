@@ -360,6 +360,8 @@ void filter_warn_of_idle_triggers(struct filter *filter, struct notices *notices
 
 			is_about(filter, trigger, &function, &names);
 		}
+		if (trigger->condition.has_lacked_argument && trigger->effect.actions)
+			notice_warn(notices, "-%c %s: the condition was false wherever arg%u was not recorded as a number; see -A and -a", trigger->option, trigger->text, trigger->condition.argument.index);
 		if (!trigger->has_matched)
 			notice_warn(notices, "-%c %s matches no %s", trigger->option, trigger->text,
 				    trigger->option == 'L' ? "function's source file; it needs debug information" :

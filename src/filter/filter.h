@@ -29,7 +29,7 @@ struct treatment {
 
 struct filter {
 	ARRAY(struct trigger *) triggers;
-	ARRAY(const struct condition *) conditions;
+	ARRAY(struct condition *) conditions;
 	unsigned actions; /* that any trigger has */
 	uint32_t depth, max_stack; /* UINT32_MAX for no limit */
 	uint32_t size;
@@ -93,5 +93,5 @@ unsigned filter_possible_actions(const struct filter *filter, const struct candi
 /* False if no call of the function can stay or change what does. */
 bool filter_needs(const struct filter *filter, struct candidate function);
 
-/* Warns of each trigger that has matched nothing so far, and matches nothing in the catalog. */
+/* Warns of each trigger that matches nothing, so far or in the catalog, or whose condition could not be tested. */
 void filter_warn_of_idle_triggers(struct filter *filter, struct notices *notices);

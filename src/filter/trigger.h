@@ -49,6 +49,7 @@ struct condition {
 		WHEN_GREATER = 4
 	} outcomes; /* that make it true; none if there is none */
 	int64_t operand;
+	atomic_bool has_lacked_argument; /* at some call, it had not been recorded */
 };
 
 struct trigger {
