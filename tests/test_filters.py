@@ -217,7 +217,7 @@ int main(void) { fib(5); for (int i = -2; i <= 2; i++) { mixed(i, i * (1L << 40)
     ("-F 'mixed@if:arg2 >= 0x10000000000'", {"mixed": 2}), ("-F mixed@if:arg3>2", {"mixed": 2}),
     ("-F mixed@if:arg3/i32<0", {"mixed": 2}), ("-F mixed@if:arg1/u8==255", {"mixed": 1}),
     ("-F fib@if:arg1==2", {"fib": 9}), ("-F fib -N fib@if:arg1<4", {"fib": 2}),
-    ("-C fib@if:arg1==3", {"main": 1, "fib": 4}), ("-F fib -T fib@if:arg1==4,depth=1", {"fib": 7}),
+    ("-C fib@if:arg1==3", {"main": 1, "fib": 4}), ("-H ^[am] -T fib@if:arg1==4,depth=1", {"fib": 7}),
     ("-T mixed@trace_on,if:arg1==-1 -T mixed@trace_off,if:arg1==1 --disable", {"mixed": 2, "after": 2})])
 def test_a_condition_guards_a_filter_or_trigger_at_both_times(options, expected):
     program = build(CONDITIONS, "-O0", "-g")

@@ -318,8 +318,10 @@ static void find_switches(struct filtered *filtered)
 	filtered->is_surveying = true;
 	filtered->from = 0;
 	choose_segments(filtered);
-	filtered->repeats_count = !(~filtered->filter->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) && filtered->source.segments.count &&
-		filtered->source.segments.items->stream != array_last(&filtered->source.segments)->stream;
+	filtered->repeats_count = !(~filtered->filter->actions & (ACTION_TRACE_ON | ACTION_TRACE_OFF)) &&
+				  filtered->source.segments.count &&
+				  filtered->source.segments.items->stream !=
+					  array_last(&filtered->source.segments)->stream;
 	parallel_for(filtered->source.segments.count, survey_segment, &(struct survey){ filtered, readers });
 	for (unsigned i = 0; i < parallel_workers(); i++) {
 		if (!readers[i])
@@ -381,8 +383,11 @@ struct source *filtered_source_create(struct source *source, struct filter *filt
 	filter->catalog = source->catalog;
 
 	bool has_only_samples = source->summary.samples && !source->summary.calls;
-	if (has_only_samples && (filter->time || filter->conditions.count || (filter->actions & (ACTION_TIME | ACTIONS_THAT_SWITCH | ACTION_BACKTRACE))))
-		notice_warn(source->notices, "samples are not calls, so -t, time=, if:, backtrace and triggers that switch do not act on them");
+	if (has_only_samples && (filter->time || filter->conditions.count ||
+				 (filter->actions & (ACTION_TIME | ACTIONS_THAT_SWITCH | ACTION_BACKTRACE))))
+		notice_warn(
+			source->notices,
+			"samples are not calls, so -t, time=, if:, backtrace and triggers that switch do not act on them");
 
 	struct filtered *filtered = NEW(struct filtered);
 	*filtered = (struct filtered){
@@ -394,8 +399,7 @@ struct source *filtered_source_create(struct source *source, struct filter *filt
 		.narrowing = narrowing,
 		.from = time_of(narrowing->from, source, 0),
 		.to = time_of(narrowing->to, source, UINT64_MAX - 1),
-		.joins_segments = (filter_looks_ahead(filter) || filter->conditions.count) &&
-				  !has_only_samples,
+		.joins_segments = (filter_looks_ahead(filter) || filter->conditions.count) && !has_only_samples,
 	};
 	filtered->source.operations = &filtered->operations;
 	filtered->source.beginning = source_beginning(source);

@@ -68,7 +68,7 @@ const struct command info_command = {
 	.summary = "Say what a recording holds, and which functions could not be hooked",
 	.options = (const struct option_use[]){ { &info_options, 0 },
 						{ &reading_options, offsetof(struct info_settings, reading) },
-{ &showing_options, offsetof(struct info_settings, reading) },
+						{ &showing_options, offsetof(struct info_settings, reading) },
 						{ 0 } },
 	.settings_size = sizeof(struct info_settings),
 	.run = run,

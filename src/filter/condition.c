@@ -10,7 +10,8 @@ static bool holds(struct condition *condition, const struct event *enter)
 		return false;
 	}
 	if (argument->has_format) {
-		value.number = (value_is_signed(&value) ? (uint64_t)value_signed(&value) : value.number) & UINT64_MAX >> (64 - 8 * argument->size);
+		value.number = (value_is_signed(&value) ? (uint64_t)value_signed(&value) : value.number) &
+			       UINT64_MAX >> (64 - 8 * argument->size);
 		value.type = argument->type;
 		value.size = (uint8_t)argument->size;
 	}

@@ -59,7 +59,8 @@ static void flush(struct engine *engine)
 	engine->batch_count = 0;
 }
 
-/* Returns the copy that goes out. It is changed there, as to copy an event that was just changed stalls the processor. */
+/* Returns the copy that goes out. It is changed there, as to copy an event that was just changed stalls the processor.
+ */
 static inline struct event *put(struct engine *engine, const struct event *event)
 {
 	if (engine->settled < engine->calls.count)
@@ -106,7 +107,8 @@ static inline void settle(struct engine *engine)
 	event_queue_clear(&engine->held);
 }
 
-__attribute__((always_inline)) static inline void emit_call(struct engine *engine, const struct call *call, const struct event *event)
+__attribute__((always_inline)) static inline void emit_call(struct engine *engine, const struct call *call,
+							    const struct event *event)
 {
 	struct event *copy = emit(engine, event, call->inner_depth - 1);
 
@@ -199,7 +201,8 @@ static void fire(struct engine *engine, enum action action)
 }
 
 /* Works out the scope of `call`, whose caller lies before it, and returns the actions that apply. */
-__attribute__((always_inline)) static inline unsigned place(const struct engine *engine, struct call *call, const struct treatment *treatment)
+__attribute__((always_inline)) static inline unsigned place(const struct engine *engine, struct call *call,
+							    const struct treatment *treatment)
 {
 	const struct filter *filter = engine->setting.filter;
 	const struct effect *effect = &treatment->effect;

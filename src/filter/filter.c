@@ -53,13 +53,15 @@ static void spellings_deinit(struct spellings *names)
 
 #define AUTO_SPELLINGS(name) CLEANUP(spellings_deinit) struct spellings name = { 0 }
 
-static bool matches_demangled(const struct pattern *pattern, const char *symbol, struct spellings *names, enum demangling style)
+static bool matches_demangled(const struct pattern *pattern, const char *symbol, struct spellings *names,
+			      enum demangling style)
 {
 	names->by_style[style] = names->by_style[style] ?: demangle(symbol, style);
 	return pattern_matches_name(pattern, names->by_style[style]);
 }
 
-static bool name_matches(const struct filter *filter, const struct pattern *pattern, const char *symbol, struct spellings *names)
+static bool name_matches(const struct filter *filter, const struct pattern *pattern, const char *symbol,
+			 struct spellings *names)
 {
 	return pattern->matches_all || text_equal(pattern->name, symbol) ||
 	       matches_demangled(pattern, symbol, names, DEMANGLE_SIMPLE) ||
@@ -67,12 +69,13 @@ static bool name_matches(const struct filter *filter, const struct pattern *patt
 }
 
 /* This marks the trigger as having matched. */
-static bool is_about(const struct filter *filter, struct trigger *trigger, const struct candidate *function, struct spellings *names)
+static bool is_about(const struct filter *filter, struct trigger *trigger, const struct candidate *function,
+		     struct spellings *names)
 {
 	const struct pattern *pattern = &trigger->pattern;
-	bool matches = trigger->option == 'L' ?
-			       function->file && pattern_matches_path(pattern, function->file) :
-			       module_matches(pattern, function) && name_matches(filter, pattern, function->symbol, names);
+	bool matches = trigger->option == 'L' ? function->file && pattern_matches_path(pattern, function->file) :
+						module_matches(pattern, function) &&
+							name_matches(filter, pattern, function->symbol, names);
 
 	if (matches)
 		trigger->has_matched = true;
@@ -361,7 +364,10 @@ void filter_warn_of_idle_triggers(struct filter *filter, struct notices *notices
 			is_about(filter, trigger, &function, &names);
 		}
 		if (trigger->condition.has_lacked_argument && trigger->effect.actions)
-			notice_warn(notices, "-%c %s: the condition was false wherever arg%u was not recorded as a number; see -A and -a", trigger->option, trigger->text, trigger->condition.argument.index);
+			notice_warn(
+				notices,
+				"-%c %s: the condition was false wherever arg%u was not recorded as a number; see -A and -a",
+				trigger->option, trigger->text, trigger->condition.argument.index);
 		if (!trigger->has_matched)
 			notice_warn(notices, "-%c %s matches no %s", trigger->option, trigger->text,
 				    trigger->option == 'L' ? "function's source file; it needs debug information" :

@@ -34,7 +34,8 @@ static void run_engine(struct filter *filter, uint64_t bits)
 	uint32_t depth = 0;
 
 	for (uint64_t time = 0; time < STEPS || depth; time++) {
-		struct event event = { time, .function = 1 + (uint32_t)((bits >> time % 61) % FUNCTIONS), .depth = depth };
+		struct event event = { time, .function = 1 + (uint32_t)((bits >> time % 61) % FUNCTIONS),
+				       .depth = depth };
 
 		if (!depth || (time < STEPS && (bits >> time & 1))) {
 			open[depth++] = event;
@@ -75,7 +76,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	catalog = catalog ?: catalog_create();
 	for (uint32_t i = catalog->function_count - 1; i < FUNCTIONS; i++)
-		catalog_add_function(catalog, &(struct function){ names[i], .size = 10 * i, .location = { "/src/a.c" } });
+		catalog_add_function(catalog,
+				     &(struct function){ names[i], .size = 10 * i, .location = { "/src/a.c" } });
 	filter->catalog = catalog;
 	array_for_each(option, &options) {
 		error_destroy(trigger_parse_signal(option->text, &signal, &action));
