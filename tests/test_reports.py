@@ -162,6 +162,25 @@ def test_time_off_the_cpu_goes_back_to_the_function_when_its_rows_are_left_out()
         assert re.findall("linux:.*", recording.text("report", option)) == rows
 
 
+def test_time_off_the_cpu_outside_all_calls_counts_only_on_request():
+    script = Script()
+    thread = script.thread()
+    thread.call("first", 10)
+    thread.sleep(5000)
+    thread.call("second", 20)
+    recording = script.save()
+    assert "linux:" not in recording.text("report") + recording.text("graph")
+    assert "    5.000 us    5.000 us           1  linux:schedule\n" in recording.text("report", "--event-full")
+    assert "    5.000 us :  +-(1) linux:schedule\n" in recording.text("graph", "--event-full")
+    assert recording.text("dump", "--flame-graph", "--event-full") == "linux:schedule 5\n"
+    assert "    5.030 us    0.030 us  [" in recording.text("graph", "--task")
+
+
+def test_a_thread_that_is_filtered_out_has_no_times_in_the_task_graph():
+    lines = random_script(0).save().text("graph", "--task", "--tid=11").splitlines()[2:5]
+    assert [line.lstrip().startswith("[") for line in lines] == [True, False, True]
+
+
 def test_a_thread_is_charged_only_for_its_time_on_a_cpu():
     recording = small()
     assert recording.text("report", "--task").splitlines()[2].split() == "23.850 us 3.150 us 10 7 thread".split()

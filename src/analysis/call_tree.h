@@ -43,7 +43,8 @@ void call_tree_deinit(struct call_tree *tree);
 /* The finished tree of a recording, read on every core, with a root for each program. */
 void call_tree_read(struct call_tree *tree, struct source *source, const struct measure *measure, struct labels *labels,
 		    struct progress *progress);
-/* The finished tree of which thread started which. For calls, a total is a lifetime, and self its part on a CPU. */
+/* The finished tree of which thread started which. For calls, a total is a lifetime, and self its part on a CPU; both
+ * are 0 for a thread that has no events. */
 void call_tree_read_threads(struct call_tree *tree, struct source *source, const struct measure *measure,
 			    struct labels *labels, struct progress *progress);
 

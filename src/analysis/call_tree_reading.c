@@ -48,15 +48,18 @@ static void add_sample(struct job *job, struct worker *worker, const struct even
 	node->self += weight;
 }
 
-/* The time up to the switch has just been added to the caller, and is moved from there. */
-static void add_absence(struct call_tree *tree, uint32_t caller, const struct event *event)
+/* The time up to the switch has just been added to the caller, if there is one, and is moved from there. */
+static void add_absence(struct job *job, struct worker *worker, uint32_t caller, const struct event *event)
 {
-	uint64_t duration = MIN(event->value, tree->nodes.items[caller].self);
+	struct call_tree *tree = &worker->tree;
+	uint64_t duration = caller ? MIN(event->value, tree->nodes.items[caller].self) : event->value;
 
 	tree->nodes.items[caller].self -= duration;
-	call_tree_add(tree, caller,
-		      &(struct call_node){ absence_of(event), NODE_ABSENCE, .first_time = event->time - duration,
-					   .own_count = 1, .self = duration });
+	if (caller || job->measure->goes_outside_calls)
+		call_tree_add(tree, caller ?: root_for(job, worker, event->task),
+			      &(struct call_node){ absence_of(event), NODE_ABSENCE,
+						   .first_time = event->time - duration, .own_count = 1,
+						   .self = duration });
 }
 
 static void add_calls(struct job *job, struct worker *worker, const struct event *events, size_t count)
@@ -78,8 +81,8 @@ static void add_calls(struct job *job, struct worker *worker, const struct event
 			node->own_count += !(event->flags & EVENT_PARTIAL);
 		} else if (event->kind == EVENT_EXIT) {
 			current = tree->nodes.items[node->parent].kind == NODE_PROGRAM ? 0 : node->parent;
-		} else if (event->kind == EVENT_SWITCH && event->flags & SWITCH_BACK && current) {
-			add_absence(tree, current, event);
+		} else if (event->kind == EVENT_SWITCH && event->flags & SWITCH_BACK) {
+			add_absence(job, worker, current, event);
 		} else {
 			losses_note(&tree->losses, event);
 		}

@@ -40,13 +40,15 @@ static struct error *refuse_event(const struct summary *summary, const char *eve
 	return error_new("the recording has no event '%s'; --event takes %sor all", event, buffer_terminated(&names));
 }
 
-struct error *measure_choose(struct measure *measure, const struct source *source, const char *event)
+struct error *measure_choose(struct measure *measure, const struct source *source,
+			     const struct measure_request *request)
 {
+	const char *event = request->event;
 	const struct summary *summary = &source->summary;
 	const struct sampled_counter *counter;
 	size_t sampled = 0;
 
-	*measure = (struct measure){ 0 };
+	*measure = (struct measure){ .goes_outside_calls = request->goes_outside_calls };
 	if (!event && (summary->calls || !summary->counters.count))
 		return NULL;
 	array_for_each(each, &summary->counters)

@@ -9,10 +9,17 @@ enum { ALL_COUNTERS = UINT32_MAX };
 struct measure {
 	bool of_samples;
 	uint32_t counter; /* in the summary, or ALL_COUNTERS */
+	bool goes_outside_calls; /* time off the CPU counts even where no call is open */
 };
 
-/* `event` is a name, with or without its modifiers; "all"; or NULL for calls, or else the first event with samples. */
-struct error *measure_choose(struct measure *measure, const struct source *source, const char *event) MUST_CHECK;
+struct measure_request {
+	/* A name, with or without its modifiers; "all"; or NULL for calls, or else the first event with samples. */
+	const char *event;
+	bool goes_outside_calls;
+};
+
+struct error *measure_choose(struct measure *measure, const struct source *source,
+			     const struct measure_request *request) MUST_CHECK;
 /* The event's name, "all", or NULL for calls. */
 const char *measure_event(const struct measure *measure, const struct source *source);
 

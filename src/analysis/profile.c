@@ -120,6 +120,8 @@ static void add_absence(struct worker *worker, const struct event *event, struct
 		count_absence(worker, top->group, absence_of(event), duration);
 	} else if (grouping_is_of_tasks(worker->job->request->grouping)) {
 		tally_of(worker, group_for(worker, event->task))->totals.off_cpu += event->value;
+	} else if (worker->job->request->measure.goes_outside_calls) {
+		count_absence(worker, 0, absence_of(event), event->value);
 	}
 }
 
@@ -216,7 +218,8 @@ static bool add_quickly(const struct job *job, struct worker *worker)
 {
 	const struct profile_request *request = job->request;
 
-	return job->source->operations->add_up && !request->measure.of_samples && request->detail == DETAIL_SUMS &&
+	return job->source->operations->add_up && !request->measure.of_samples &&
+	       !request->measure.goes_outside_calls && request->detail == DETAIL_SUMS &&
 	       !grouping_is_of_tasks(request->grouping) &&
 	       job->source->operations->add_up(worker->reader, &worker->sink);
 }

@@ -28,7 +28,7 @@ struct profile_row {
 
 struct profile {
 	ARRAY(struct profile_row) rows; /* in no particular order */
-	struct totals absences[ABSENCES]; /* within calls */
+	struct totals absences[ABSENCES];
 	uint64_t samples, weight; /* of all that were measured */
 	struct losses losses;
 };

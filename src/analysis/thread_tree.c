@@ -24,7 +24,7 @@ static void add_threads(struct call_tree *tree, struct catalog *catalog, uint32_
 	map_deinit(&processes);
 }
 
-/* Until now, `self` is the time off the CPU. */
+/* Until now, `self` is the time off the CPU. That is not known of a thread whose events were all filtered out. */
 static void set_lifetimes(struct call_tree *tree, const struct source *source)
 {
 	uint64_t first, last;
@@ -34,7 +34,7 @@ static void set_lifetimes(struct call_tree *tree, const struct source *source)
 		struct call_node *node = &tree->nodes.items[i];
 		uint64_t end = catalog_task(source->catalog, node->subject)->end ?: last;
 
-		node->total = end - MIN(end, node->first_time ?: first);
+		node->total = node->own_count || node->self ? end - MIN(end, node->first_time ?: first) : 0;
 		node->self = node->total - MIN(node->total, node->self);
 	}
 }

@@ -1,4 +1,5 @@
 #include "base/text.h"
+#include "cli/measuring.h"
 #include "cli/reading.h"
 #include "filter/quantity.h"
 #include "views/export/call_graphs.h"
@@ -9,8 +10,7 @@
 struct dump_settings {
 	struct reading_settings reading;
 	const struct exporter *exporter; /* NULL for the first */
-	bool shows_outside_events;
-	const char *event;
+	struct measure_request measure;
 	uint64_t sample_time;
 };
 
@@ -22,7 +22,7 @@ static void write_raw(const struct view *view, const struct dump_settings *setti
 
 static void write_chrome(const struct view *view, const struct dump_settings *settings)
 {
-	chrome_print(view, settings->shows_outside_events);
+	chrome_print(view, settings->measure.goes_outside_calls);
 }
 
 static void write_jsonl(const struct view *view, const struct dump_settings *settings)
@@ -33,17 +33,17 @@ static void write_jsonl(const struct view *view, const struct dump_settings *set
 
 static void write_flame_graph(const struct view *view, const struct dump_settings *settings)
 {
-	*view->outcome = flame_graph_print(view, settings->event, settings->sample_time);
+	*view->outcome = flame_graph_print(view, &settings->measure, settings->sample_time);
 }
 
 static void write_graphviz(const struct view *view, const struct dump_settings *settings)
 {
-	*view->outcome = graphviz_print(view, settings->event);
+	*view->outcome = graphviz_print(view, &settings->measure);
 }
 
 static void write_mermaid(const struct view *view, const struct dump_settings *settings)
 {
-	*view->outcome = mermaid_print(view, settings->event);
+	*view->outcome = mermaid_print(view, &settings->measure);
 }
 
 static const struct exporter {
@@ -90,11 +90,8 @@ static const struct option_group dump_options = {
 		  FIELD(exporter) },
 		{ "graphviz", 0, NULL, "The call graph, for dot", choose_exporter, FIELD(exporter) },
 		{ "mermaid", 0, NULL, "The call graph, as a Mermaid flowchart", choose_exporter, FIELD(exporter) },
-		{ "event", 0, "NAME|all", "With those three, whose samples to count", option_text, FIELD(event) },
 		{ "sample-time", 0, "TIME", "With --flame-graph, the time of calls that counts as 1", set_sample_time,
 		  FIELD(sample_time) },
-		{ "event-full", 0, NULL, "With --chrome, keep the events outside all calls", option_set,
-		  FIELD(shows_outside_events) },
 		{ 0 },
 	},
 };
@@ -114,7 +111,7 @@ static struct error *run(void *context, struct invocation *invocation)
 	(void)invocation;
 	if (settings->sample_time && write != write_flame_graph)
 		return error_usage("--sample-time goes with --flame-graph");
-	if (settings->event && write != write_flame_graph && write != write_graphviz && write != write_mermaid)
+	if (settings->measure.event && write != write_flame_graph && write != write_graphviz && write != write_mermaid)
 		return error_usage("--event goes with --flame-graph, --graphviz or --mermaid");
 	return reading_show(&settings->reading, show, settings);
 }
@@ -123,6 +120,7 @@ const struct command dump_command = {
 	.name = "dump",
 	.summary = "Write the events for another program to read",
 	.options = (const struct option_use[]){ { &dump_options, 0 },
+						{ &measuring_options, offsetof(struct dump_settings, measure) },
 						READING_OPTIONS(struct dump_settings, reading),
 						{ 0 } },
 	.settings_size = sizeof(struct dump_settings),

@@ -1,5 +1,6 @@
 #include "views/graph/graph.h"
 
+#include "cli/measuring.h"
 #include "cli/reading.h"
 #include "views/text/html.h"
 
@@ -19,10 +20,7 @@ static const struct option_group graph_options = {
 		{ "callers", 0, NULL, "Show FUNCTION's callers as a tree, in place of its callees", option_set,
 		  FIELD(of_callers) },
 		{ "task", 0, NULL, "Show which thread or process started which", option_set, FIELD(of_threads) },
-		{ "event", 0, "NAME|all", "Whose samples to count (default: the first event that has any)", option_text,
-		  FIELD(event) },
 		{ "srcline", 0, NULL, "Show where each function is defined", option_set, FIELD(shows_source) },
-		{ "event-full", 0, NULL, NO_EFFECT, option_ignore, 0 },
 		{ 0 },
 	},
 };
@@ -59,6 +57,7 @@ const struct command graph_command = {
 	.operands = "[FUNCTION]",
 	.summary = "Show what called what, as a tree",
 	.options = (const struct option_use[]){ { &graph_options, 0 },
+						{ &measuring_options, offsetof(struct graph_settings, graph.measure) },
 						READING_OPTIONS(struct graph_settings, reading),
 						{ 0 } },
 	.settings_size = sizeof(struct graph_settings),

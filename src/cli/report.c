@@ -1,6 +1,7 @@
 #include "views/report/report.h"
 
 #include "base/text.h"
+#include "cli/measuring.h"
 #include "cli/reading.h"
 
 struct report_settings {
@@ -68,8 +69,6 @@ static const struct option_group report_options = {
 		{ "by", 0, "function|module|thread|line", "What a row stands for", option_choice,
 		  FIELD(report.grouping) },
 		{ "task", 0, NULL, "The same as --by=thread", group_by_thread, FIELD(report.grouping) },
-		{ "event", 0, "NAME|all", "Whose samples to count (default: the first event that has any)", option_text,
-		  FIELD(report.event) },
 		{ "output-fields", 'f', "FIELD,...", "Columns: total, self, call, total-avg, ...; +FIELD, all or none",
 		  option_text, FIELD(report.fields) },
 		{ "sort", 's', "KEY,...", "Sort by these fields, or by func, the name (default: total)", option_text,
@@ -84,7 +83,6 @@ static const struct option_group report_options = {
 		  set_diff_policy, 0 },
 		{ "sort-column", 0, "0|1|2", "Sort by -d's figures, --diff's, or the difference (the default)",
 		  set_sort_column, 0 },
-		{ "event-full", 0, NULL, NO_EFFECT, option_ignore, 0 },
 		{ 0 },
 	},
 };
@@ -145,9 +143,11 @@ static struct error *run(void *context, struct invocation *invocation)
 const struct command report_command = {
 	.name = "report",
 	.summary = "Add up calls and time, or samples, by function",
-	.options = (const struct option_use[]){ { &report_options, 0 },
-						READING_OPTIONS(struct report_settings, reading),
-						{ 0 } },
+	.options =
+		(const struct option_use[]){ { &report_options, 0 },
+					     { &measuring_options, offsetof(struct report_settings, report.measure) },
+					     READING_OPTIONS(struct report_settings, reading),
+					     { 0 } },
 	.settings_size = sizeof(struct report_settings),
 	.run = run,
 };

@@ -131,7 +131,7 @@ static void check_sums(const struct view *view, bool of_samples)
 	struct profile profile;
 
 	profile_init(&profile, view->source,
-		     &(struct profile_request){ .measure = { of_samples, 0 }, .labels = view->labels });
+		     &(struct profile_request){ .measure = { .of_samples = of_samples }, .labels = view->labels });
 	array_for_each(row, &profile.rows)
 		assert(row->totals.self + row->totals.off_cpu <= row->totals.total);
 	profile_deinit(&profile);
@@ -154,12 +154,26 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *fields = read_option(in), *keys = read_option(in), *event = read_option(in),
 		   *function = read_option(in);
 	unsigned shape = cursor_u8(in), flags = cursor_u8(in);
-	struct report_options report = { shape % 4,	 shape / 4 % 4,
-					 shape / 16 % 3, event,
-					 fields,	 keys,
-					 flags & 1,	 { flags & 2, flags & 4, flags & 8, shape / 64 % 3 } };
-	struct graph_options graph = { shape % 3,  flags & 16 ? NULL : function,   event,    fields,
-				       flags & 16, function && (flags & 48) == 32, flags & 1 };
+	struct measure_request measure = { event, shape & 128 };
+	struct report_options report = {
+		.format = shape % 4,
+		.grouping = shape / 4 % 4,
+		.average = shape / 16 % 3,
+		.measure = measure,
+		.fields = fields,
+		.sort_keys = keys,
+		.shows_source = flags & 1,
+		.diff = { flags & 2, flags & 4, flags & 8, shape / 64 % 3 },
+	};
+	struct graph_options graph = {
+		.format = shape % 3,
+		.measure = measure,
+		.function = flags & 16 ? NULL : function,
+		.fields = fields,
+		.of_threads = flags & 16,
+		.of_callers = function && (flags & 48) == 32,
+		.shows_source = flags & 1,
+	};
 
 	make_source(&script, flags & 64);
 	struct view view = { .source = &script.source,
@@ -169,8 +183,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	error_destroy(report_print(&view, &report));
 	compare_with_itself(&view, &report);
 	error_destroy(graph_print(&view, &graph));
-	error_destroy(flame_graph_print(&view, event, flags % 4));
-	error_destroy((flags & 1 ? graphviz_print : mermaid_print)(&view, event));
+	error_destroy(flame_graph_print(&view, &measure, flags % 4));
+	error_destroy((flags & 1 ? graphviz_print : mermaid_print)(&view, &measure));
 	labels_destroy(view.labels);
 	source_destroy(&script.source);
 	return 0;

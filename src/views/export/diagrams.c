@@ -151,9 +151,9 @@ static void find_arrows(const struct diagram *diagram, const struct call_tree *t
 	     at = call_tree_next(tree, 0, at, &depth)) {
 		struct step step = { .end = { &tree->nodes.items[at], depth, serial++ } };
 
-		for (; path.count > depth; path.count--)
-			if (path.count > 1)
-				arrows->items[array_last(&path)->arrow].open--;
+		while (path.count > MAX(depth, 1) && arrows->count)
+			arrows->items[path.items[--path.count].arrow].open--;
+		path.count = MIN(path.count, depth);
 		if (path.count)
 			step.arrow = add_arrow(arrows, merges ? &merged : NULL,
 					       (struct arrow){ .from = array_last(&path)->end, .to = step.end },
@@ -174,13 +174,14 @@ static void write_arrows(struct diagram *diagram, const struct call_tree *tree)
 	array_deinit(&arrows);
 }
 
-static struct error *print(const struct view *view, const char *event, const struct language *language)
+static struct error *print(const struct view *view, const struct measure_request *request,
+			   const struct language *language)
 {
 	struct diagram diagram = { .view = view, .language = language };
 	struct measure measure;
 	struct call_tree tree;
 
-	TRY(measure_choose(&measure, view->source, event));
+	TRY(measure_choose(&measure, view->source, request));
 	call_tree_read(&tree, view->source, &measure, view->labels, view->progress);
 	language->begin(&diagram, &tree);
 	write_arrows(&diagram, &tree);
@@ -199,19 +200,19 @@ static struct error *print(const struct view *view, const char *event, const str
 	return NULL;
 }
 
-struct error *graphviz_print(const struct view *view, const char *event)
+struct error *graphviz_print(const struct view *view, const struct measure_request *request)
 {
 	static const struct language dot = { true,	     begin_dot, escape_for_dot, write_dot_arrow,
 					     "    label = ", "\n",	"}\n" };
 
-	return print(view, event, &dot);
+	return print(view, request, &dot);
 }
 
-struct error *mermaid_print(const struct view *view, const char *event)
+struct error *mermaid_print(const struct view *view, const struct measure_request *request)
 {
 	static const struct language mermaid = {
 		false, begin_mermaid, escape_for_mermaid, write_mermaid_arrow, "  gaps[", "];\n", ""
 	};
 
-	return print(view, event, &mermaid);
+	return print(view, request, &mermaid);
 }

@@ -67,13 +67,13 @@ static void write_stacks(const struct view *view, const struct call_tree *tree, 
 	array_deinit(&lengths);
 }
 
-struct error *flame_graph_print(const struct view *view, const char *event, uint64_t sample_time)
+struct error *flame_graph_print(const struct view *view, const struct measure_request *request, uint64_t sample_time)
 {
 	struct measure measure;
 	struct call_tree tree;
 	AUTO_BUFFER(text);
 
-	TRY(measure_choose(&measure, view->source, event));
+	TRY(measure_choose(&measure, view->source, request));
 	if (measure.of_samples && sample_time)
 		return error_usage("--sample-time is for calls, and %s holds samples", view->source->name);
 	call_tree_read(&tree, view->source, &measure, view->labels, view->progress);

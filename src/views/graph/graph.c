@@ -110,7 +110,7 @@ struct error *graph_print(const struct view *view, const struct graph_options *o
 	struct measure measure;
 
 	TRY(choose_fields(options, &graph.fields));
-	TRY(measure_choose(&measure, view->source, options->event));
+	TRY(measure_choose(&measure, view->source, &options->measure));
 	if (options->of_threads) {
 		call_tree_read_threads(&graph.whole, view->source, &measure, view->labels, view->progress);
 		layout->write_part(&graph, &(struct graph_part){ .tree = &graph.whole });

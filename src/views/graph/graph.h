@@ -1,6 +1,7 @@
 /* What called what, as a tree: of each program, of one function with the ways that led to it, or of the threads. */
 #pragma once
 
+#include "analysis/measure.h"
 #include "views/view.h"
 
 enum graph_format { GRAPH_TEXT, GRAPH_HTML, GRAPH_JSON };
@@ -8,7 +9,8 @@ enum graph_format { GRAPH_TEXT, GRAPH_HTML, GRAPH_JSON };
 /* Zeroed, these are the defaults. */
 struct graph_options {
 	enum graph_format format;
-	const char *function, *event, *fields; /* as the user wrote them, or NULL */
+	struct measure_request measure;
+	const char *function, *fields; /* as the user wrote them, or NULL */
 	bool of_threads, of_callers, shows_source;
 };
 

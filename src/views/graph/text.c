@@ -55,12 +55,19 @@ static void write_name(struct graph *graph, const struct call_node *node)
 	}
 }
 
+static bool is_blank(const struct call_node *node, enum graph_field field)
+{
+	if (node->kind == NODE_THREAD)
+		return !node->total && field != GRAPH_TID;
+	return node->kind == NODE_PROGRAM && field == GRAPH_SELF;
+}
+
 /* With no node, the columns are blank. */
 static void write_columns(const struct pen *pen, const struct call_node *node)
 {
 	field_set_for_each(field, pen->graph->fields) {
 		buffer_text(pen->out, "  ");
-		if (!node || (field == GRAPH_SELF && node->kind == NODE_PROGRAM))
+		if (!node || is_blank(node, field))
 			buffer_fill(pen->out, ' ', columns[field].width);
 		else if (field == GRAPH_ADDRESS)
 			buffer_printf(pen->out, "%012" PRIx64, address_of(pen->graph, node));
@@ -126,6 +133,7 @@ static bool write_tree(struct graph *graph, const struct call_tree *tree, uint32
 	uint32_t at = top;
 
 	array_extend(&levels, 1);
+	buffer_reserve(&pen.lines, INDENT_LIMIT);
 	for (uint32_t depth = 0; at && view_print_when_large(graph->view, pen.out);
 	     at = call_tree_next(tree, top, at, &depth)) {
 		pen.lines.size = levels.items[depth].indent;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "analysis/groups.h"
+#include "analysis/measure.h"
 #include "views/view.h"
 
 enum report_format { REPORT_TEXT, REPORT_HTML, REPORT_JSON, REPORT_CSV };
@@ -15,7 +16,8 @@ struct report_options {
 	enum report_format format;
 	enum grouping grouping;
 	enum report_average average;
-	const char *event, *fields, *sort_keys; /* as the user wrote them, or NULL */
+	struct measure_request measure;
+	const char *fields, *sort_keys; /* as the user wrote them, or NULL */
 	bool shows_source;
 
 	struct diff_policy {

@@ -100,17 +100,17 @@ static struct error *choose_measure(struct report *report, const struct source *
 {
 	const char *base_event = report->origins[BASE].event;
 
-	TRY(measure_choose(measure, source, report->options.event));
+	TRY(measure_choose(measure, source, &report->options.measure));
 	if (recording == BASE)
 		return report_columns_choose(&report->fields, &report->options, measure);
 	if (measure->of_samples != (base_event != NULL))
 		return error_new("one recording holds calls and the other samples, which cannot be compared");
-	if (!base_event || report->options.event)
+	if (!base_event || report->options.measure.event)
 		return NULL;
 
 	/* The same event if it is there. Otherwise shares still compare, and the heading names both. */
 	struct measure same;
-	struct error *missing = measure_choose(&same, source, base_event);
+	struct error *missing = measure_choose(&same, source, &(struct measure_request){ .event = base_event });
 	if (!missing)
 		*measure = same;
 	error_destroy(missing);

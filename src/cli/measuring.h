@@ -1,0 +1,8 @@
+/* The options that say what `report`, `graph` and the exports of the call tree add up. */
+#pragma once
+
+#include "analysis/measure.h"
+#include "cli/options.h"
+
+/* They fill a struct measure_request. */
+extern const struct option_group measuring_options;
