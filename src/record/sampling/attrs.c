@@ -33,7 +33,7 @@ static void add_implied_events(struct sample_request *request)
 		array_push(&request->events.events, cycles);
 	if (request->off_cpu)
 		array_push(&request->events.events, off_cpu);
-	if (request->cpus.ids.count)
+	if (request->cpus.ids.count || request_is_system_wide(request))
 		array_push(&request->events.events, side_band);
 }
 
@@ -64,8 +64,6 @@ static void configure_rate(const struct sample_request *request, struct perf_eve
 
 static void configure_stacks(const struct sample_request *request, struct perf_event_attr *attr)
 {
-	if (request->call_graph == CALL_GRAPH_NONE)
-		return;
 	attr->sample_type |= PERF_SAMPLE_CALLCHAIN;
 	attr->sample_max_stack = (uint16_t)request->frame_limit;
 	attr->exclude_callchain_kernel = attr->exclude_kernel;
@@ -93,7 +91,8 @@ void attrs_configure(struct sample_request *request)
 		attr->enable_on_exec = attr->disabled && request_samples_program(request);
 		attr->inherit = !request->threads.ids.count && !request_is_system_wide(request);
 		configure_rate(request, attr);
-		configure_stacks(request, attr);
+		if (request->call_graph != CALL_GRAPH_NONE && !event->is_side_band)
+			configure_stacks(request, attr);
 	}
 
 	struct sampled_event *last = array_last(&request->events.events);

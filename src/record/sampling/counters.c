@@ -11,6 +11,7 @@
 #include "record/sampling/attrs.h"
 
 enum {
+	SLOWEST_RATE = 2000, /* below this, a ring is still made as large */
 	RINGS_A_SECOND = 16, /* how often a ring would fill if we were kept from reading it */
 	ALL_RINGS = 64 << 20,
 	USUAL_RING = 512 << 10,
@@ -70,7 +71,7 @@ static struct refusal open_on(struct counters *counters, struct event_list *list
 			return (struct refusal){ errno == ESRCH ? NULL : event, tid, errno };
 		if (!event->follows_leader)
 			leader = fd;
-		keep_counter(counters, event, (struct counter){ fd, ring });
+		keep_counter(counters, event, (struct counter){ fd, ring, event->is_side_band });
 	}
 	return (struct refusal){ 0 };
 }
@@ -139,7 +140,7 @@ static size_t wanted_ring_size(const struct event_list *list, size_t rings)
 
 	array_for_each(event, &list->events)
 		bytes_a_second += event->attr.sample_stack_user *
-				  (event->attr.freq ? event->attr.sample_freq : DEFAULT_FREQUENCY);
+				  (event->attr.freq ? MAX(event->attr.sample_freq, SLOWEST_RATE) : DEFAULT_FREQUENCY);
 	while (size < bytes_a_second / RINGS_A_SECOND && 2 * size * rings <= ALL_RINGS)
 		size *= 2;
 	return size;
@@ -204,10 +205,17 @@ void counters_close(struct counters *counters)
 	counters->poll_fd = -1;
 }
 
-void counters_switch(const struct counters *counters, bool on)
+void counters_enable(const struct counters *counters, bool only_side_band)
 {
 	array_for_each(counter, &counters->open)
-		ioctl(counter->fd, on ? PERF_EVENT_IOC_ENABLE : PERF_EVENT_IOC_DISABLE, 0);
+		if (counter->is_side_band || !only_side_band)
+			ioctl(counter->fd, PERF_EVENT_IOC_ENABLE, 0);
+}
+
+void counters_disable(const struct counters *counters)
+{
+	array_for_each(counter, &counters->open)
+		ioctl(counter->fd, PERF_EVENT_IOC_DISABLE, 0);
 }
 
 void counters_wait(struct counters *counters, int milliseconds)

@@ -9,6 +9,7 @@
 struct counter {
 	int fd;
 	uint32_t ring;
+	bool is_side_band;
 };
 
 struct cpu_ring {
@@ -32,7 +33,9 @@ struct counters {
 struct error *counters_open(struct counters *counters, struct sample_request *request, const struct id_list *threads)
 	MUST_CHECK;
 void counters_close(struct counters *counters);
-void counters_switch(const struct counters *counters, bool on);
+/* Those of the side-band event, or all. */
+void counters_enable(const struct counters *counters, bool only_side_band);
+void counters_disable(const struct counters *counters);
 
 /* Returns when a ring is half full, a signal comes or the time is up. */
 void counters_wait(struct counters *counters, int milliseconds);

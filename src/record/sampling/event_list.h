@@ -16,7 +16,7 @@ struct sampled_event {
 	bool follows_leader; /* it is in a group with the event before it */
 	bool is_default; /* it may give way to cpu-clock */
 	bool is_off_cpu; /* its samples only say where waits begin */
-	bool is_side_band; /* it takes no samples, and watches the CPUs that -C leaves out too */
+	bool is_side_band; /* it brings only maps and tasks: from every CPU, and before sampling starts */
 	ARRAY(uint64_t) ids; /* the kernel's, once it is open */
 };
 

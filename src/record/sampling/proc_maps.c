@@ -34,7 +34,13 @@ static void parse_line(struct proc_maps *maps, char *line, int32_t pid)
 
 void proc_maps_read(struct proc_maps *maps, const char *proc, int32_t pid)
 {
-	*maps = (struct proc_maps){ .text = system_file_read("%s/%d/maps", proc, pid) };
+	proc_maps_parse(maps, system_file_read("%s/%d/maps", proc, pid), pid);
+}
+
+void proc_maps_parse(struct proc_maps *maps, char *text, int32_t pid)
+{
+	*maps = (struct proc_maps){ 0 };
+	maps->text = text;
 	for (char *rest = maps->text; rest;)
 		parse_line(maps, strsep(&rest, "\n"), pid);
 }

@@ -13,6 +13,8 @@ struct proc_maps {
 
 /* `proc` is where procfs is. A process that is gone, or not ours to see, has none. */
 void proc_maps_read(struct proc_maps *maps, const char *proc, int32_t pid);
+/* Takes over `text`, which may be NULL. */
+void proc_maps_parse(struct proc_maps *maps, char *text, int32_t pid);
 void proc_maps_deinit(struct proc_maps *maps);
 /* NULL if nothing is mapped there. */
 const struct perf_map *proc_maps_find(const struct proc_maps *maps, uint64_t address);

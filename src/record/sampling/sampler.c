@@ -1,6 +1,8 @@
 #include "record/sampling/sampler.h"
 
 #include <signal.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/text.h"
@@ -102,19 +104,19 @@ static bool samples_kernel(const struct sample_request *request)
 	return false;
 }
 
-/* The events are switched on first, so that no map is missed. */
+/* The kernel announces maps from before /proc is read, so none is missed. All of /proc takes too long to sample
+ * meanwhile. */
 static void attach(struct sampler *sampler, struct perf_stamp stamp)
 {
 	const struct sample_request *request = sampler->request;
 	CLEANUP(id_list_deinit) struct id_list pids = { 0 };
 
-	counters_switch(&sampler->counters, true);
-
-	uint64_t enabled_at = clock_now();
+	counters_enable(&sampler->counters, request_is_system_wide(request));
 	existing_list_processes(request, &pids);
 	array_for_each(pid, &pids.ids)
 		existing_announce_process(&sampler->processes, request, *pid, stamp);
-	stamp.time = enabled_at;
+	counters_enable(&sampler->counters, false);
+	stamp.time = clock_now();
 	map_for_each(thread, &sampler->processes.threads) {
 		stamp.pid = (int32_t)thread->value;
 		stamp.tid = (int32_t)thread->key;
@@ -152,12 +154,24 @@ static void tell_flags(const struct sampler *sampler)
 		notice_tell(sampler->request->notices, "a pipe cannot carry those names, so /tmp/perf-PID.map is kept");
 }
 
+static void warn_if_privileged(const char *path, struct notices *notices)
+{
+	struct stat status;
+
+	if (stat(path, &status) == 0 && (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
+					 ((status.st_mode & S_ISGID) && status.st_gid != getgid())))
+		notice_warn(notices, "%s is setuid or setgid, so the kernel takes no samples of it; sample a copy",
+			    path);
+}
+
 static struct error *start_program(struct sampler *sampler)
 {
 	const struct child_request request = { .path = sampler->launch.path,
 					       .arguments = sampler->launch.arguments.items,
 					       .output_to_error = sampler->request->output->is_standard_output };
 
+	if (request_samples_program(sampler->request))
+		warn_if_privileged(request.path, sampler->request->notices);
 	if (sampler->launch.runtime)
 		tell_flags(sampler);
 	if (!sampler->writer.is_pipe)
@@ -223,7 +237,7 @@ static void stop(struct sampler *sampler)
 	struct processes *processes = &sampler->processes;
 	struct perf_stamp end = own_stamp(sampler, clock_now());
 
-	counters_switch(&sampler->counters, false);
+	counters_disable(&sampler->counters);
 	run_round(sampler, UINT64_MAX);
 
 	uint64_t lost = counters_lost(&sampler->counters);

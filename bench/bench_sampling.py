@@ -1,0 +1,34 @@
+"""`sample` and its report, beside `perf record --call-graph dwarf` and perf's."""
+
+import json
+from pathlib import Path
+
+from measure import TRACELACE, build_workload, median_seconds, output, peak_megabytes, show, show_beside
+
+ROWS = 1_000_000
+
+
+def share_reaching_main(path: str) -> float:
+    rows = json.loads(output(TRACELACE, "report", "-d", path, "--format=json"))["rows"]
+    info = json.loads(output(TRACELACE, "info", "-d", path, "--format=json"))
+    return float(sum(row["samples"] for row in rows if row["function"] == "main") / info["samples"])
+
+
+def run() -> None:
+    program = build_workload("sqlite", "-g")
+    ours: list[object] = [TRACELACE, "sample", "-F", 4000, "-d", "ours", program, ROWS]
+    alone, our_record, their_record, our_report, their_report = median_seconds(
+        [program, ROWS],
+        ours,
+        ["perf", "record", "-N", "-F", 4000, "--call-graph", "dwarf", "-o", "theirs", program, ROWS],
+        [TRACELACE, "report", "-d", "ours"],
+        ["perf", "report", "--stdio", "--no-inline", "-i", "theirs"])
+
+    print(f"sampling SQLite for {alone:.1f} s at 4,000 Hz, with whole stacks")
+    show_beside("time added until the report", our_record + our_report - alone, their_record + their_report - alone,
+                "s", "perf")
+    show("  by recording", f"{our_record - alone:8.2f} s    perf {their_record - alone:8.2f} s")
+    show_beside("  by the report", our_report, their_report, "s", "perf")
+    show_beside("file size", Path("ours").stat().st_size / 1e6, Path("theirs").stat().st_size / 1e6, "MB", "perf")
+    show("stacks that reach main", f"{share_reaching_main('ours'):8.1%}")
+    show("peak memory, or the program's", f"{peak_megabytes(*ours):8.0f} MB")

@@ -1,0 +1,41 @@
+/* The input is both an ELF file, whose rules are followed, and the stack that they are followed on. */
+#include "symbols/eh_frame.h"
+#include "symbols/file_search.h"
+#include "symbols/unwinder.h"
+
+enum { STARTS = 64, FRAMES = 32 };
+
+static bool find_code(void *table, uint64_t address, struct code_place *place)
+{
+	*place = (struct code_place){ table, address % 4096 };
+	return true;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	struct elf_file *file = elf_file_of_bytes(data, size, "module");
+	CLEANUP(unwinder_deinit) struct unwinder unwinder = { 0 };
+	CLEANUP(eh_frame_deinit) struct eh_frame frames = { 0 };
+	struct stack_copy stack = { .bytes = data, .size = size };
+	uint64_t chain[FRAMES];
+
+	if (!file)
+		return 0;
+
+	struct unwind_table *table = unwind_table_create(file);
+	eh_frame_init(&frames, file);
+	for (unsigned number = 0; number < register_roles.count; number++)
+		registers_set(&stack.registers, number, 0x10000 + 8 * number);
+	for (size_t i = 0; frames.entries.count && i < STARTS; i++) {
+		const struct frame_entry *entry = &frames.entries.items[i % frames.entries.count];
+
+		registers_set(&stack.registers, register_roles.program_counter, entry->address + 3 * i % entry->size);
+		if (!unwinder_run(&unwinder, &stack, (struct code_finder){ find_code, table }, chain, FRAMES).count)
+			abort();
+	}
+	unwind_table_destroy(table);
+	elf_file_destroy(file);
+	return 0;
+}

@@ -1,0 +1,11 @@
+from fuzz.fuzz_planner import COMPACT
+from harness import build
+
+SOURCE = """void use(void *, void *);
+void realigned(int size) { _Alignas(256) char bytes[256]; use(bytes, __builtin_alloca(size)); }
+int saves(int a, int b) { use(0, 0); use(&a, 0); return a + b; }
+"""
+
+
+def write_seeds(folder):
+    build(SOURCE, "-shared", "-fPIC", "-nostdlib", "-s", COMPACT).rename(folder / "module")

@@ -1,0 +1,164 @@
+/* Takes samples under the kind of stack that its argument names. */
+#include "faults.h"
+
+#include <alloca.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <sys/time.h>
+#include <sys/wait.h>
+#include <time.h>
+
+enum { TOUCHES = 20 };
+
+KEPT static void inner(void)
+{
+	touch(TOUCHES);
+}
+
+KEPT static void plain(void)
+{
+	inner();
+}
+
+KEPT static void handler(int signal)
+{
+	inner();
+}
+
+KEPT static void signalled(void)
+{
+	signal(SIGUSR1, handler);
+	raise(SIGUSR1);
+}
+
+KEPT static void realigned(void)
+{
+	_Alignas(256) volatile char aligned[256];
+	volatile char *more = alloca(getpid() % 64 + 1);
+
+	aligned[0] = more[0] = 1;
+	inner();
+}
+
+KEPT static void in_vdso(void)
+{
+	for (int i = 0; i < TOUCHES; i++)
+		clock_gettime(CLOCK_MONOTONIC_COARSE, (struct timespec *)fresh_page());
+}
+
+KEPT static void *thread_start(void *unused)
+{
+	inner();
+	return NULL;
+}
+
+KEPT static void threaded(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, thread_start, NULL);
+	pthread_join(thread, NULL);
+}
+
+KEPT static void forked(void)
+{
+	if (!fork()) {
+		inner();
+		_exit(0);
+	}
+	wait(NULL);
+}
+
+KEPT static void large(void)
+{
+	char array[40000];
+
+	explicit_bzero(array, sizeof(array));
+	inner();
+}
+
+KEPT static void *sparse_start(void *unused)
+{
+	volatile char array[20000];
+
+	array[0] = 1;
+	await_recorder();
+	inner();
+	return NULL;
+}
+
+KEPT static void sparse(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, sparse_start, NULL);
+	pthread_join(thread, NULL);
+}
+
+KEPT static void unread(void)
+{
+	kill(getppid(), SIGSTOP);
+	touch(5000);
+	kill(getppid(), SIGCONT);
+}
+
+KEPT static void orphaned(void)
+{
+	inner();
+	await_recorder();
+	kill(getppid(), SIGKILL);
+}
+
+KEPT static void deleted(void)
+{
+	unlink("program");
+	inner();
+	await_recorder();
+}
+
+KEPT static void asleep(void)
+{
+	usleep(300000);
+}
+
+/* For attaching: a thread says that it is ready, and takes its samples when a line comes. */
+KEPT static void *served_start(void *unused)
+{
+	printf("%d\n", gettid());
+	fflush(stdout);
+	getchar();
+	inner();
+	return NULL;
+}
+
+KEPT static void served(void)
+{
+	pthread_t thread;
+
+	pthread_create(&thread, NULL, served_start, NULL);
+	pthread_join(thread, NULL);
+	plain();
+}
+
+#define CASE(name)                        \
+	if (!strcmp(arguments[1], #name)) \
+	name()
+
+KEPT int main(int count, char **arguments)
+{
+	CASE(plain);
+	CASE(signalled);
+	CASE(realigned);
+	CASE(in_vdso);
+	CASE(threaded);
+	CASE(forked);
+	CASE(large);
+	CASE(sparse);
+	CASE(unread);
+	CASE(orphaned);
+	CASE(deleted);
+	CASE(asleep);
+	CASE(served);
+	return 0;
+}
