@@ -3,11 +3,11 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/text.h"
 #include "views/listing.h"
 #include "views/text/columns.h"
 #include "views/text/events.h"
 #include "views/text/flat.h"
+#include "views/text/remaining.h"
 #include "views/text/values.h"
 
 enum {
@@ -17,10 +17,6 @@ enum {
 };
 
 #define PUT(at, literal) ((char *)memcpy(at, literal, sizeof(literal) - 1) + sizeof(literal) - 1)
-
-struct open_call {
-	uint32_t task, function, depth;
-};
 
 struct known_location {
 	bool is_known;
@@ -32,7 +28,7 @@ struct replay {
 	const struct replay_options *options;
 	bool has_colour;
 	struct fields fields;
-	ARRAY(struct open_call) unfinished;
+	open_calls unfinished;
 
 	/* Only for layouts that are written in order, by one thread at a time. */
 	uint64_t last_thread; /* 1 + its ID */
@@ -367,44 +363,6 @@ static size_t sift(void *context, struct event *events, size_t count)
 	return (size_t)(kept - events);
 }
 
-/* An exec never returns, so the calls that led to one were not cut short by the end of tracing. */
-static void forget_replaced(struct replay *replay)
-{
-	struct catalog *catalog = replay->view->source->catalog;
-	CLEANUP(map_deinit) struct map replaced = { 0 };
-	size_t kept = 0;
-
-	for (uint32_t i = 1; i < catalog->task_count; i++)
-		if (catalog_task_is_exec(catalog, i))
-			map_put(&replaced, catalog_task(catalog, i)->parent, true);
-	array_for_each(call, &replay->unfinished)
-		if (!map_get(&replaced, call->task))
-			replay->unfinished.items[kept++] = *call;
-	replay->unfinished.count = kept;
-}
-
-static void print_unfinished(struct replay *replay, struct buffer *text)
-{
-	const struct view *view = replay->view;
-
-	forget_replaced(replay);
-	if (!replay->unfinished.count)
-		return;
-	buffer_text(text, "\ntracelace stopped tracing with remaining functions\n"
-			  "==================================================\n");
-	array_for_each(call, &replay->unfinished) {
-		if (call == replay->unfinished.items || call[-1].task != call->task)
-			buffer_printf(text, "%stask: %" PRId32 "\n", call == replay->unfinished.items ? "" : "\n",
-				      catalog_task(view->source->catalog, call->task)->tid);
-		buffer_printf(text, "[%" PRIu32 "] %s\n", call->depth,
-			      label_of(view->labels, call->function)->printable);
-		if (text->size >= LISTING_TEXT_LIMIT && !view_print(view, text))
-			return;
-	}
-	buffer_u8(text, '\n');
-	view_print(view, text);
-}
-
 static bool print_titles(const struct replay *replay, struct buffer *text)
 {
 	fields_append_titles(&replay->fields, text);
@@ -433,7 +391,7 @@ static void print_nested(const struct view *view, const struct replay_options *o
 		.is_ordered = is_ordered,
 	};
 	if (print_titles(&replay, &text) && listing_print(view, &listing))
-		print_unfinished(&replay, &text);
+		remaining_print(view, &replay.unfinished);
 	fields_deinit(&replay.fields);
 	array_deinit(&replay.unfinished);
 	map_deinit(&replay.columns);
