@@ -324,6 +324,14 @@ def test_with_syms_names_a_stripped_program(placing, symbols):
     assert set(record("--with-syms", symbols, "-P", "^b$", "--no-libcall", "./program").calls()) == {"b"}
 
 
+def test_with_syms_names_uftraces_data_too(folder):
+    run("strip", "-o", "listing", folder / "listing")
+    uftrace("record", "--force", "--no-event", "./listing")
+    options = ["replay", "--with-syms", folder / "alone.uftrace"]
+    assert " a() {" in tracelace(*options).stdout == uftrace(*options)
+    assert Recording("uftrace.data").calls(*options[1:])["a"] == 1
+
+
 def test_symbols_of_another_build_are_refused(folder):
     run("strip", build("listing.c", "-O0", output="listing"))
     done = tracelace("--with-syms", folder / "alone.uftrace", "./listing")

@@ -63,11 +63,9 @@ struct error *reading_prepare(const struct reading_settings *settings, struct so
 {
 	struct source *source = *opened;
 
-	CLEANUP(symbol_folder_deinit)
-	struct symbol_folder folder = { .path = settings->symbol_folder, .notices = &terminal_notices };
-
 	source->options = settings->source;
-	symbol_folder_rename(&folder, source->catalog);
+	if (settings->symbol_folder)
+		symbol_folder_attach(source->catalog, settings->symbol_folder, &terminal_notices);
 	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 

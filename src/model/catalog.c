@@ -20,6 +20,8 @@ void catalog_destroy(struct catalog *catalog)
 		return;
 	if (catalog->locator)
 		catalog->locator->destroy(catalog->locator);
+	if (catalog->namer)
+		catalog->namer->destroy(catalog->namer);
 	table_deinit(&catalog->modules);
 	table_deinit(&catalog->functions);
 	table_deinit(&catalog->tasks);
@@ -62,7 +64,8 @@ uint32_t catalog_add_function(struct catalog *catalog, const struct function *fu
 {
 	struct function kept = *function;
 
-	kept.name = catalog_keep_string(catalog, function->name);
+	kept.name = (catalog->namer ? catalog->namer->name(catalog->namer, function) : NULL) ?:
+			    catalog_keep_string(catalog, function->name);
 	if (function->location.file)
 		kept.location.file = catalog_keep_string(catalog, function->location.file);
 	return add(catalog, &catalog->functions, &catalog->function_count, &kept, sizeof(kept));

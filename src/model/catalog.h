@@ -65,12 +65,20 @@ struct locator {
 	void (*destroy)(struct locator *locator);
 };
 
+/* Has better names than a recording's own, for functions as they are added. Any thread may ask. */
+struct namer {
+	/* NULL to keep the name. The result lasts as long as the namer. */
+	const char *(*name)(struct namer *namer, const struct function *function);
+	void (*destroy)(struct namer *namer);
+};
+
 struct catalog {
 	struct table modules, functions, tasks, lines;
 	atomic_uint module_count, function_count, task_count, line_count;
 	struct arena strings;
 	pthread_mutex_t adding;
 	struct locator *locator; /* or NULL */
+	struct namer *namer; /* or NULL */
 };
 
 struct catalog *catalog_create(void);

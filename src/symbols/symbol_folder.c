@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/map.h"
 #include "base/text.h"
 
 #define BUILD_ID_LINE "# build-id: "
@@ -113,28 +114,6 @@ bool symbol_folder_add(struct symbol_folder *folder, const char *module_path, co
 	return has_them;
 }
 
-void symbol_folder_rename(struct symbol_folder *folder, struct catalog *catalog)
-{
-	for (uint32_t number = 1; folder->path && number < catalog->module_count; number++) {
-		const struct module *module = catalog_module(catalog, number);
-		CLEANUP(symbol_table_deinit) struct symbol_table table = { 0 };
-
-		if (!symbol_folder_add(folder, module->path, &module->build_id, &table))
-			continue;
-		symbol_table_sort(&table);
-		for (uint32_t i = 1; i < catalog->function_count; i++) {
-			struct function *function = catalog_function(catalog, i);
-
-			if (function->module != number || function->is_import || !function->address)
-				continue;
-
-			size_t first = array_rank_by(&table.symbols, address, function->address - 1);
-			if (first < table.symbols.count && table.symbols.items[first].address == function->address)
-				function->name = catalog_keep_string(catalog, table.symbols.items[first].name);
-		}
-	}
-}
-
 void symbol_folder_deinit(struct symbol_folder *folder)
 {
 	if (folder->path && !folder->was_used)
@@ -142,4 +121,82 @@ void symbol_folder_deinit(struct symbol_folder *folder)
 			    "--with-syms: %s has no symbols for any module; name them NAME.sym, NAME or NAME.debug",
 			    folder->path);
 	arena_deinit(&folder->names);
+}
+
+struct folder_namer {
+	struct namer namer;
+	struct symbol_folder folder;
+	struct catalog *catalog;
+	pthread_mutex_t lock;
+	struct map tables; /* struct symbol_table, by module */
+};
+
+static const struct symbol_table *table_of(struct folder_namer *namer, uint32_t number)
+{
+	struct symbol_table *table = map_get_pointer(&namer->tables, number);
+
+	if (!table) {
+		const struct module *module = catalog_module(namer->catalog, number);
+
+		table = NEW(struct symbol_table);
+		symbol_folder_add(&namer->folder, module->path, &module->build_id, table);
+		symbol_table_sort(table);
+		map_put_pointer(&namer->tables, number, table);
+	}
+	return table;
+}
+
+/* Stripped code goes by MODULE+0xADDRESS, or in uftrace's data by <ADDRESS>, which lies inside the function. */
+static const char *name_function(struct namer *base, const struct function *function)
+{
+	struct folder_namer *namer = CONTAINER_OF(base, struct folder_namer, namer);
+	bool is_inside = function->name[0] == '<';
+
+	if (!function->module || !(is_inside || strstr(function->name, "+0x")))
+		return NULL;
+	pthread_mutex_lock(&namer->lock);
+	const struct symbol_table *table = table_of(namer, function->module);
+	pthread_mutex_unlock(&namer->lock);
+
+	size_t rank = array_rank_by(&table->symbols, address, function->address);
+	const struct symbol *symbol = rank ? &table->symbols.items[rank - 1] : NULL;
+	if (!symbol || (!is_inside && symbol->address != function->address))
+		return NULL;
+	while (symbol > table->symbols.items && symbol[-1].address == symbol->address)
+		symbol--;
+	return symbol->name;
+}
+
+static void destroy_namer(struct namer *base)
+{
+	struct folder_namer *namer = CONTAINER_OF(base, struct folder_namer, namer);
+
+	/* Where nothing was stripped, the folder was not needed. */
+	namer->folder.was_used |= !namer->tables.count;
+	map_for_each(entry, &namer->tables) {
+		symbol_table_deinit(map_get_pointer(&namer->tables, entry->key));
+		free(map_get_pointer(&namer->tables, entry->key));
+	}
+	map_deinit(&namer->tables);
+	symbol_folder_deinit(&namer->folder);
+	pthread_mutex_destroy(&namer->lock);
+	free(namer);
+}
+
+void symbol_folder_attach(struct catalog *catalog, const char *path, struct notices *notices)
+{
+	struct folder_namer *namer = NEW(struct folder_namer);
+
+	*namer = (struct folder_namer){
+		.namer = { name_function, destroy_namer },
+		.folder = { .path = path, .notices = notices },
+		.catalog = catalog,
+	};
+	pthread_mutex_init(&namer->lock, NULL);
+	catalog->namer = &namer->namer;
+	for (uint32_t i = 1; i < catalog->function_count; i++) {
+		struct function *function = catalog_function(catalog, i);
+
+		function->name = name_function(&namer->namer, function) ?: function->name;
+	}
 }

@@ -16,10 +16,11 @@ struct symbol_folder {
 /* Adds the module's functions, and returns whether the folder has them. Their names last as long as it does. */
 bool symbol_folder_add(struct symbol_folder *folder, const char *module_path, const struct build_id *id,
 		       struct symbol_table *table);
-/* Gives the catalog's functions the names that the folder has for their addresses. */
-void symbol_folder_rename(struct symbol_folder *folder, struct catalog *catalog);
 /* Warns if the folder had nothing for any module. */
 void symbol_folder_deinit(struct symbol_folder *folder);
+
+/* Names the catalog's nameless functions from the folder at `path`: those that it has, and those that it gets. */
+void symbol_folder_attach(struct catalog *catalog, const char *path, struct notices *notices);
 
 /* Adds the functions in the text of a .sym file, with names that point into it. False if it is of another build. */
 bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id);

@@ -115,17 +115,19 @@ uint32_t images_load(struct folder *folder, struct image *image)
 	return image->number = catalog_add_module(folder->source.catalog, &image->module);
 }
 
-static struct image_symbol *find_symbol(struct folder *folder, const struct program *program, uint64_t address,
+/* Turns `address` into an offset in the image that holds it, if one does. */
+static struct image_symbol *find_symbol(struct folder *folder, const struct program *program, uint64_t *address,
 					uint64_t time, struct image **image)
 {
 	for (size_t i = array_rank_by(&program->placements, time, time); i--;) {
 		const struct placement *placement = &program->placements.items[i];
 
-		if (address < placement->start || address >= placement->end)
+		if (*address < placement->start || *address >= placement->end)
 			continue;
 		*image = placement->image;
 		images_load(folder, *image);
-		return symbol_at(*image, address - (folder->has_relative_symbols ? placement->start : 0));
+		*address -= folder->has_relative_symbols ? placement->start : 0;
+		return symbol_at(*image, *address);
 	}
 	return NULL;
 }
@@ -158,17 +160,20 @@ static void name_callee(struct folder *folder, const struct image *image, struct
 	specs_choose(folder, symbol, symbol->callee);
 }
 
-static struct callee *nameless_callee(struct folder *folder, const struct image *image, uint64_t address)
+static struct callee *nameless_callee(struct folder *folder, const struct image *image, uint64_t address,
+				      uint64_t offset)
 {
 	if (folder->nameless.count >= NAMELESS_LIMIT && !map_get(&folder->nameless, address))
-		address = 0;
+		address = offset = 0;
 
 	struct callee *callee = map_get_pointer(&folder->nameless, address);
 	char name[24];
 
 	if (!callee) {
 		snprintf(name, sizeof(name), "<%" PRIx64 ">", address);
-		callee = add_callee(folder, image, (struct function){ .name = name, .address = address });
+		callee = add_callee(folder, image,
+				    (struct function){ .name = name,
+						       .address = offset + (image ? image->fixed_base : 0) });
 		map_put_pointer(&folder->nameless, address, callee);
 	}
 	return callee;
@@ -178,13 +183,14 @@ const struct callee *images_find_callee(struct folder *folder, const struct prog
 					uint64_t time)
 {
 	struct image *image = NULL;
+	uint64_t offset = address;
 
 	pthread_mutex_lock(&folder->naming);
-	struct image_symbol *symbol = find_symbol(folder, program, address, time, &image);
+	struct image_symbol *symbol = find_symbol(folder, program, &offset, time, &image);
 	if (symbol && !symbol->callee)
 		name_callee(folder, image, symbol);
 
-	const struct callee *callee = symbol ? symbol->callee : nameless_callee(folder, image, address);
+	const struct callee *callee = symbol ? symbol->callee : nameless_callee(folder, image, address, offset);
 	pthread_mutex_unlock(&folder->naming);
 	return callee;
 }
@@ -194,7 +200,7 @@ const char *images_find_name(struct folder *folder, const struct program *progra
 	struct image *image;
 
 	pthread_mutex_lock(&folder->naming);
-	const struct image_symbol *symbol = find_symbol(folder, program, address, time, &image);
+	const struct image_symbol *symbol = find_symbol(folder, program, &address, time, &image);
 	pthread_mutex_unlock(&folder->naming);
 	return symbol ? symbol->name : NULL;
 }

@@ -1,7 +1,5 @@
 #include "views/text/flat.h"
 
-#include <inttypes.h>
-
 #include "views/listing.h"
 #include "views/text/events.h"
 
@@ -11,27 +9,39 @@ struct flat {
 	uint64_t lines;
 };
 
+static void append_number(struct buffer *out, const char *before, uint64_t value)
+{
+	buffer_text(out, before);
+	buffer_decimal(out, value);
+}
+
 static void write_event(void *context, const struct event *event, struct buffer *out)
 {
 	struct flat *flat = context;
 	const struct view *view = flat->view;
-	int32_t tid = catalog_task(view->source->catalog, event->task)->tid;
+	uint32_t tid = (uint32_t)catalog_task(view->source->catalog, event->task)->tid;
 
 	if (event_is_call(event) ? event->flags & (EVENT_PAUSED | EVENT_UNFINISHED) :
 				   !flat->shows_outside_events && event_is_outside(view->source, event))
 		return;
-	buffer_printf(out, "[%" PRIu64 "] ", flat->lines++);
+	append_number(out, "[", flat->lines++);
+	append_number(out,
+		      event->kind == EVENT_ENTER ? "] ==> " :
+		      event->kind == EVENT_EXIT	 ? "] <== " :
+						   "] !!! ",
+		      tid);
 	if (event_is_call(event)) {
-		buffer_printf(out, "%s %" PRId32 "/%" PRIu32 ": ip (%s),",
-			      event->kind == EVENT_ENTER ? "==>" : "<==", tid, event->depth,
-			      label_of(view->labels, event->function)->printable);
+		append_number(out, "/", event->depth);
+		buffer_text(out, ": ip (");
+		buffer_text(out, label_of(view->labels, event->function)->printable);
+		buffer_text(out, "),");
 	} else {
-		buffer_printf(out, "!!! %" PRId32 ": ", tid);
+		buffer_text(out, ": ");
 		event_append_text(out, view, event);
 	}
-	buffer_printf(out, " time (%" PRIu64, event->time);
+	append_number(out, " time (", event->time);
 	if (event->kind == EVENT_EXIT)
-		buffer_printf(out, ":%" PRIu64, event->value);
+		append_number(out, ":", event->value);
 	buffer_text(out, ")\n");
 }
 
