@@ -100,6 +100,12 @@ def test_cut_stacks_get_a_warning_whose_remedy_works(stacks):
     assert count_under(sample(*FAULTS, *remedy.split(), stacks, "large"), "inner", "large", "main") >= TOUCHES
 
 
+def test_a_coroutines_stack_is_whole_and_a_handlers_own_is_explained(stacks):
+    recording = sample(*FAULTS, stacks, "coroutine")
+    assert count_under(recording, "touch", "plain") >= TOUCHES and "stacks are cut, " not in recording.run.stderr
+    assert "handler runs on a stack of its own" in sample(*FAULTS, stacks, "on_alternate_stack").run.stderr
+
+
 def test_code_with_no_rules_is_named_in_the_warning():
     program = build("sampling/stacks.c", "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer")
     assert f"most of them in {program}; build it with" in sample(*FAULTS, program, "plain").run.stderr
@@ -135,6 +141,11 @@ def test_build_ids_are_those_of_the_modules_that_were_hit(stacks):
 
 def test_a_program_that_deletes_itself_keeps_its_names(stacks):
     assert count_under(sample(*FAULTS, shutil.copy(stacks, "./program"), "deleted"), "inner", "deleted") >= TOUCHES
+
+
+def test_a_program_that_is_overwritten_keeps_its_names(stacks):
+    script = f"cp {stacks} program; ./program seen; cp /bin/true program; ./program"
+    assert count_under(sample(*FAULTS, "sh", "-c", script), "inner", "seen", "main") >= TOUCHES
 
 
 def test_a_killed_recorder_leaves_a_file_that_opens(stacks):

@@ -54,7 +54,7 @@ struct elf_file *elf_file_of_bytes(const void *bytes, size_t size, const char *n
 	return file;
 }
 
-static struct elf_file *open_own_vdso(void)
+struct elf_file *elf_file_of_own_vdso(void)
 {
 	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
 
@@ -134,7 +134,7 @@ struct elf_file *file_search_module(const struct file_search *search, const stru
 
 	*is_rebuilt = false;
 	if (text_equal(module->path, VDSO_NAME))
-		return keep_if_build(open_own_vdso(), id) ?: open_cached(search, id, "vdso");
+		return keep_if_build(elf_file_of_own_vdso(), id) ?: open_cached(search, id, "vdso");
 
 	/* An old cache has the file itself where a new one has a folder. */
 	struct elf_file *file = open_at_path(search, module, is_rebuilt) ?: open_cached(search, id, "elf");

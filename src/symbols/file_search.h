@@ -24,3 +24,5 @@ char *file_search_cache_path(const struct file_search *search, const struct buil
 
 /* An ELF file that exists only in memory, which is copied. NULL if it is not one. */
 struct elf_file *elf_file_of_bytes(const void *bytes, size_t size, const char *name);
+/* It is that of every 64-bit process on this kernel. NULL if there is none. */
+struct elf_file *elf_file_of_own_vdso(void);

@@ -13,6 +13,7 @@ struct walk {
 	struct registers registers;
 	uint64_t frame_address;
 	bool has_left_copy; /* in this step */
+	bool has_changed_stack;
 };
 
 static bool read_word(struct walk *walk, uint64_t address, uint64_t *value)
@@ -189,6 +190,17 @@ static const struct unwind_rule *rule_at(struct unwinder *unwinder, struct code_
 	return rule == &none ? NULL : rule;
 }
 
+/* makecontext() leaves the start of a function as the return address, and no call comes before that. */
+static bool is_planted(struct unwinder *unwinder, struct code_place before)
+{
+	return rule_at(unwinder, (struct code_place){ before.table, before.file_offset + 1 });
+}
+
+static enum unwind_end end_of_failed_step(const struct walk *walk)
+{
+	return walk->has_changed_stack ? UNWIND_OTHER_STACK : walk->has_left_copy ? UNWIND_COPY_ENDED : UNWIND_NO_RULE;
+}
+
 struct unwound unwinder_run(struct unwinder *unwinder, const struct stack_copy *stack, struct code_finder finder,
 			    uint64_t *chain, size_t capacity)
 {
@@ -212,19 +224,21 @@ struct unwound unwinder_run(struct unwinder *unwinder, const struct stack_copy *
 		const struct unwind_rule *rule = rule_at(unwinder, place);
 		bool is_signal_frame = rule && rule->is_signal_frame;
 		uint64_t callee_sp = *sp;
+		bool starts_coroutine = !rule && !is_exact && is_planted(unwinder, place);
 
-		/* A handler returns to the first instruction of the signal frame's code. */
-		chain[count] = *pc + (count && (is_exact || is_signal_frame));
+		/* A handler, too, returns to the first instruction of a function. */
+		chain[count] = *pc + (count && (is_exact || is_signal_frame || starts_coroutine));
 		count++;
-		if (rule && rule->has_no_caller)
+		if (starts_coroutine || (rule && rule->has_no_caller))
 			return (struct unwound){ count, UNWIND_WHOLE };
 		walk.has_left_copy = false;
 		if (!(rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk)))
-			return (struct unwound){ count, walk.has_left_copy ? UNWIND_COPY_ENDED : UNWIND_NO_RULE };
+			return (struct unwound){ count, end_of_failed_step(&walk) };
 		if (!*pc)
 			return (struct unwound){ count, rule ? UNWIND_WHOLE : UNWIND_NO_RULE };
 		if (!is_signal_frame && (*sp < callee_sp || (*sp == callee_sp && !is_exact)))
 			return (struct unwound){ count, UNWIND_NO_RULE };
+		walk.has_changed_stack |= is_signal_frame && *sp - walk.stack_start > stack->size + LARGEST_FRAME;
 		is_exact = is_signal_frame;
 	}
 	return (struct unwound){ capacity, UNWIND_TOO_DEEP };

@@ -29,6 +29,7 @@ struct code_finder {
 enum unwind_end {
 	UNWIND_WHOLE, /* it reached the thread's first function */
 	UNWIND_COPY_ENDED, /* the stack goes on beyond the copy */
+	UNWIND_OTHER_STACK, /* a signal came on another stack than its handler runs on */
 	UNWIND_TOO_DEEP, /* the chain is full */
 	UNWIND_NO_RULE, /* neither rules nor a frame pointer led on */
 };

@@ -3,13 +3,14 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <signal.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/symbol_index.h"
+
+enum { LARGEST_COPIED_FILE = 8 << 20, ALL_COPIED_FILES = 128 << 20 };
 
 static uint64_t key_of(const struct module *module, uint64_t inode)
 {
@@ -33,16 +34,6 @@ uint32_t code_objects_add(struct code_objects *objects, const struct perf_map *m
 	array_push(&objects->distinct, object);
 	map_put(&objects->numbers, key, objects->numbered.count);
 	return (uint32_t)objects->numbered.count - 1;
-}
-
-/* Ours is that of every 64-bit process. Its section headers come last. */
-static struct elf_file *open_vdso(void)
-{
-	const Elf64_Ehdr *header = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	return header ? elf_file_of_bytes(header, header->e_shoff + (size_t)header->e_shnum * header->e_shentsize,
-					  VDSO_NAME) :
-			NULL;
 }
 
 /* Frees `place`. */
@@ -69,7 +60,7 @@ static void seek_file(struct code_object *object, int32_t pid, uint64_t start, u
 	const char *path = object->module.path;
 
 	if (text_equal(path, VDSO_NAME) && start > UINT32_MAX)
-		object->file = open_vdso();
+		object->file = elf_file_of_own_vdso();
 	else if ((object->inode || object->module.build_id.size) && !try_place(object, string_copy(path)) &&
 		 !try_place(object, string_format("/proc/%d/root%s", pid, path)) &&
 		 !try_place(object, string_format("/proc/%d/exe", pid)))
@@ -82,6 +73,24 @@ static void close_file(struct code_object *object)
 	elf_file_destroy(object->file);
 	object->rules = NULL;
 	object->file = NULL;
+}
+
+/* `cp` overwrites a program in place, and our mapping with it. Packages replace their files instead. */
+static void copy_if_at_risk(struct code_objects *objects, struct code_object *object)
+{
+	const struct elf_file *file = object->file;
+
+	if (file->size > LARGEST_COPIED_FILE || objects->copied_bytes > ALL_COPIED_FILES || *file->path != '/' ||
+	    text_starts_with(file->path, "/usr/") || text_starts_with(file->path, "/lib"))
+		return;
+
+	struct elf_file *copy = elf_file_of_bytes(file->bytes, file->size, file->path);
+	if (copy) {
+		objects->copied_bytes += copy->size;
+		close_file(object);
+		object->file = copy;
+		object->status = (struct stat){ 0 };
+	}
 }
 
 struct code_object *code_objects_open(struct code_objects *objects, uint32_t number, int32_t pid, uint64_t start,
@@ -104,6 +113,7 @@ struct code_object *code_objects_open(struct code_objects *objects, uint32_t num
 									   end);
 	}
 	map_put(&objects->numbers, key, number + 1);
+	copy_if_at_risk(objects, object);
 	object->rules = unwind_table_create(object->file);
 	return object;
 }

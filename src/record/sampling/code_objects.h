@@ -15,7 +15,7 @@ struct code_object {
 	uint64_t inode; /* tells files apart where there is no build ID */
 	bool is_kernel, was_sought;
 	struct elf_file *file; /* kept from the first hit, so that it may be deleted; NULL if there is none */
-	struct stat status; /* of the file, then */
+	struct stat status; /* of the file, then; zero if we have a copy of it */
 	struct unwind_table *rules;
 	struct map hits; /* a set of file offsets; for the kernel, of addresses */
 	uint64_t dead_ends; /* stacks that could not be unwound beyond it */
@@ -28,6 +28,7 @@ struct code_objects {
 	ARRAY(struct code_object *) distinct;
 	struct map numbers;
 	struct arena memory;
+	size_t copied_bytes;
 	struct kallsyms kernel;
 	pthread_t kernel_reader;
 	bool is_reading_kernel;

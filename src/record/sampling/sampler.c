@@ -274,8 +274,10 @@ static void warn_of_gaps(const struct sampler *sampler)
 	const struct off_cpu *off_cpu = &sampler->off_cpu;
 
 	if (sampler->lost)
-		notice_warn(notices, "%s records were lost because a ring was full; raise -m, or sample less often",
-			    count_text(sampler->lost).text);
+		notice_warn(
+			notices,
+			"%s records were lost, to a full ring or to the kernel's own limits; raise -m, or sample less often",
+			count_text(sampler->lost).text);
 	if (sampler->throttles)
 		notice_warn(notices,
 			    "the kernel paused sampling %s time%s, to keep to kernel.perf_event_max_sample_rate; "

@@ -33,9 +33,18 @@ static enum stack_fate fate_of(const struct stacks *stacks, enum unwind_end end,
 {
 	size_t wanted = MIN(request_stack_copy(stacks->request), LARGEST_STACK_COPY - REST_OF_RECORD);
 
-	if (end == UNWIND_COPY_ENDED)
+	switch (end) {
+	case UNWIND_WHOLE:
+		return STACK_WHOLE;
+	case UNWIND_COPY_ENDED:
 		return copy->size >= wanted ? STACK_LARGER_THAN_COPY : STACK_UNREADABLE;
-	return end == UNWIND_WHOLE ? STACK_WHOLE : end == UNWIND_TOO_DEEP ? STACK_TOO_DEEP : STACK_DEAD_END;
+	case UNWIND_OTHER_STACK:
+		return STACK_OF_HANDLER;
+	case UNWIND_TOO_DEEP:
+		return STACK_LARGER_THAN_COPY;
+	default:
+		return STACK_DEAD_END;
+	}
 }
 
 /*
@@ -135,25 +144,22 @@ static void report_dead_ends(const struct stacks *stacks, unsigned percent)
 
 void stacks_report(const struct stacks *stacks)
 {
+	static const char *const causes[STACK_FATES] = {
+		[STACK_LARGER_THAN_COPY] = "being larger than what is copied of them",
+		[STACK_OF_HANDLER] = "where a signal handler runs on a stack of its own",
+		[STACK_UNREADABLE] = "at pages that were not yet in memory, as in very short threads",
+	};
 	const struct sample_request *request = stacks->request;
-	unsigned percent = notable_percent(stacks, STACK_LARGER_THAN_COPY);
 
-	if (percent)
-		notice_warn(request->notices,
-			    "%u%% of stacks are cut, being larger than the %s bytes that are copied; %s", percent,
-			    count_text(request_stack_copy(request)).text,
-			    request_stack_copy(request) < LARGEST_STACK_COPY ?
-				    "use --call-graph dwarf,65528" :
-				    "build with -fno-omit-frame-pointer and use --call-graph fp");
-	if ((percent = notable_percent(stacks, STACK_TOO_DEEP)))
-		notice_warn(request->notices, "%u%% of stacks are cut, having more than %d frames", percent,
-			    FRAME_LIMIT);
-	if ((percent = notable_percent(stacks, STACK_UNREADABLE)))
-		notice_warn(
-			request->notices,
-			"%u%% of stacks are cut at memory that the kernel could not copy, as in "
-			"very short threads or on a signal stack; build with -fno-omit-frame-pointer and use --call-graph fp",
-			percent);
-	if ((percent = notable_percent(stacks, STACK_DEAD_END)))
-		report_dead_ends(stacks, percent);
+	for (enum stack_fate fate = STACK_WHOLE + 1; fate < STACK_FATES; fate++) {
+		unsigned percent = notable_percent(stacks, fate);
+		bool can_copy_more = fate == STACK_LARGER_THAN_COPY && request_stack_copy(request) < LARGEST_STACK_COPY;
+
+		if (percent && fate == STACK_DEAD_END)
+			report_dead_ends(stacks, percent);
+		else if (percent)
+			notice_warn(request->notices, "%u%% of stacks are cut, %s; %s", percent, causes[fate],
+				    can_copy_more ? "use --call-graph dwarf,65528" :
+						    "build with -fno-omit-frame-pointer and use --call-graph fp");
+	}
 }

@@ -8,7 +8,7 @@
 enum stack_fate {
 	STACK_WHOLE,
 	STACK_LARGER_THAN_COPY,
-	STACK_TOO_DEEP,
+	STACK_OF_HANDLER, /* on an alternate stack */
 	STACK_DEAD_END,
 	STACK_UNREADABLE, /* the copy stops at a page that is not in memory */
 	STACK_FATES

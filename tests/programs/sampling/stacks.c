@@ -8,6 +8,7 @@
 #include <sys/time.h>
 #include <sys/wait.h>
 #include <time.h>
+#include <ucontext.h>
 
 enum { TOUCHES = 20 };
 
@@ -30,6 +31,27 @@ KEPT static void signalled(void)
 {
 	signal(SIGUSR1, handler);
 	raise(SIGUSR1);
+}
+
+KEPT static void on_alternate_stack(void)
+{
+	static char stack[65536];
+
+	sigaltstack(&(stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) }, NULL);
+	sigaction(SIGUSR1, &(struct sigaction){ .sa_handler = handler, .sa_flags = SA_ONSTACK }, NULL);
+	raise(SIGUSR1);
+}
+
+KEPT static void coroutine(void)
+{
+	static char stack[65536];
+	ucontext_t context, back;
+
+	getcontext(&context);
+	context.uc_stack = (stack_t){ .ss_sp = stack, .ss_size = sizeof(stack) };
+	context.uc_link = &back;
+	makecontext(&context, plain, 0);
+	swapcontext(&back, &context);
 }
 
 KEPT static void realigned(void)
@@ -117,6 +139,12 @@ KEPT static void deleted(void)
 	await_recorder();
 }
 
+KEPT static void seen(void)
+{
+	inner();
+	await_recorder();
+}
+
 KEPT static void asleep(void)
 {
 	usleep(300000);
@@ -149,6 +177,9 @@ KEPT int main(int count, char **arguments)
 {
 	CASE(plain);
 	CASE(signalled);
+	CASE(on_alternate_stack);
+	CASE(coroutine);
+	CASE(seen);
 	CASE(realigned);
 	CASE(in_vdso);
 	CASE(threaded);
