@@ -8,7 +8,7 @@ LISTINGS = [("plain", "replay -f all"), ("plain", "replay --flat"), ("values", "
 
 def run() -> None:
     program = build_workload("fib", "-g", "-pg", "-O1")
-    for name, options in (("plain", []), ("values", ["-a"])):
+    for name, *options in (["plain"], ["values", "-a"]):
         output(TRACELACE, "record", "-d", f"{name}.ours", "--no-event", *options, program, 28)
         output("uftrace", "record", "-d", f"{name}.theirs", "--no-event", *options, program, 28)
 
