@@ -3,6 +3,7 @@
 import os
 import re
 import shutil
+from pathlib import Path
 
 import pytest
 from harness import TRACELACE, build, run, tracelace
@@ -100,6 +101,8 @@ def test_mermaid_is_the_chart_within_the_page_of_uftrace(folder):
 @pytest.mark.parametrize("words", ["graph --task", "graph --task -f tid,self", "graph --task -f none",
                                    "report --task -s tid -f total,self"])
 def test_threads_and_processes_are_the_same(folder, words):
+    if not list(Path(folder).glob("theirs.tasks/perf-cpu*.dat")):
+        pytest.skip("perf_event is not allowed")
     ours, theirs = both(folder, words, "tasks")
     assert len(ours) > 5 and ours == theirs
 
