@@ -34,7 +34,7 @@ set_target_properties(runtime PROPERTIES OUTPUT_NAME tracelace)
 target_include_directories(runtime PRIVATE src runtime runtime/arch/${ARCH})
 target_compile_options(runtime PRIVATE -O2 -ffreestanding -mgeneral-regs-only -fvisibility=hidden -fno-stack-protector
                        -fcf-protection=none -ftls-model=initial-exec -fasynchronous-unwind-tables -U_FORTIFY_SOURCE)
-target_link_options(runtime PRIVATE -nostdlib -Wl,-z,initfirst,-z,now,-z,nodelete,--eh-frame-hdr
+target_link_options(runtime PRIVATE -nostdlib -Wl,-z,initfirst,-z,now,-z,nodelete,--eh-frame-hdr,-e,attach_entry
                     -Wl,--version-script=${CMAKE_SOURCE_DIR}/runtime/exports.map)
 
 sources_in(core_sources ${CMAKE_SOURCE_DIR}/src)

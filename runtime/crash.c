@@ -1,7 +1,6 @@
 #include "crash.h"
 
 #include "log.h"
-#include "session.h"
 #include "signal_action.h"
 #include "trigger_signals.h"
 
@@ -11,6 +10,7 @@ enum {
 };
 
 static struct kernel_action hidden_defaults[FAULT_LIMIT];
+static bool is_covering;
 
 static void note_crash(int signal, siginfo_t *info, void *context)
 {
@@ -41,6 +41,7 @@ static void cover_default(int signal)
 
 void crash_start(void)
 {
+	is_covering = true;
 	for (int signal = 1; signal < FAULT_LIMIT; signal++)
 		if (is_fault(signal))
 			cover_default(signal);
@@ -48,12 +49,10 @@ void crash_start(void)
 
 void crash_stop(void)
 {
-	for (int signal = 1; signal < FAULT_LIMIT && !connection.is_withdrawn; signal++) {
-		struct kernel_action current = { 0 };
-
-		if (is_fault(signal) && set_action(signal, NULL, &current) == 0 && current.handler == note_crash)
-			set_action(signal, &hidden_defaults[signal], NULL);
-	}
+	for (int signal = 1; signal < FAULT_LIMIT && is_covering; signal++)
+		if (is_fault(signal))
+			uncover(signal, note_crash, &hidden_defaults[signal]);
+	is_covering = false;
 }
 
 int crash_sigaction(int signal, const struct sigaction *action, struct sigaction *old,
@@ -67,7 +66,7 @@ int crash_sigaction(int signal, const struct sigaction *action, struct sigaction
 		return result;
 	if (old && old->sa_sigaction == note_crash)
 		show_hidden_action(old, &hidden_defaults[signal]);
-	if (action && !connection.is_withdrawn)
+	if (action && is_covering)
 		cover_default(signal);
 	return 0;
 }

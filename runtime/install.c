@@ -13,6 +13,8 @@
 #include "unwinding.h"
 #include "watch.h"
 
+enum { RETIRED_LIMIT = 512 };
+
 typedef void routine(void);
 
 static routine *const routines[WIRE_ROUTINES] = {
@@ -86,24 +88,42 @@ static char *map_area_near(uintptr_t low, uintptr_t high, size_t size)
 	return area;
 }
 
-static void add_to_field(void *field, uint32_t amount)
-{
-	uint32_t value;
+/* A thread may be in an area long after its patches have gone, so it stays, for the next plan that is the same. */
+static struct retired_area {
+	char *area;
+	uintptr_t bias;
+	uint64_t fingerprint;
+} retired[RETIRED_LIMIT];
 
-	__builtin_memcpy(&value, field, sizeof(value));
-	value += amount;
-	__builtin_memcpy(field, &value, sizeof(value));
+void install_retire(struct module *module)
+{
+	for (size_t i = 0; module->area && i < RETIRED_LIMIT; i++) {
+		if (!retired[i].area) {
+			retired[i] = (struct retired_area){ module->area, module->bias, module->plan.fingerprint };
+			break;
+		}
+	}
+	module->area = NULL;
+	uninstall(module);
 }
 
-static uint32_t distance_of(const struct module *module)
+static bool revive_area(struct module *module)
 {
-	return (uint32_t)((uintptr_t)module->area - module->bias);
+	for (size_t i = 0; !module->area && i < RETIRED_LIMIT; i++) {
+		if (retired[i].bias == module->bias && retired[i].fingerprint == module->plan.fingerprint) {
+			module->area = retired[i].area;
+			retired[i].area = NULL;
+		}
+	}
+	return module->area;
 }
 
 static int build_area(struct module *module, struct plan_reader contents, struct plan_reader fixups)
 {
 	size_t size = page_ceiling(module->plan.area_size);
 
+	if (revive_area(module))
+		return 0;
 	module->area = map_area_near(page_floor(module->low), module->bias + module->plan.image.high, size);
 	if (!module->area)
 		return ENOMEM;
@@ -111,7 +131,7 @@ static int build_area(struct module *module, struct plan_reader contents, struct
 	memcpy(module->area, routines, sizeof(routines));
 	for (uint32_t i = 0, offset; i < module->plan.fixup_count; i++) {
 		read_bytes(&fixups, &offset, sizeof(offset));
-		add_to_field(module->area + offset, -distance_of(module));
+		wire_add_to_field(module->area + offset, -module_distance(module));
 	}
 	return (int)-SYSCALL(SYS_mprotect, module->area, size, PROT_READ | PROT_EXEC);
 }
@@ -133,43 +153,39 @@ static int protect(const struct module *module, struct plan_reader segments, boo
 }
 
 /* The recorder read a file, which may not be what was loaded. */
-static bool code_is_as_planned(const struct module *module, struct plan_reader patches)
+static bool code_is_as_planned(const struct module *module)
 {
-	for (uint32_t i = 0; i < module->plan.patch_count; i++) {
-		struct wire_patch patch;
+	const struct wire_patch *patch = module_patches(module), *end = patch + module->plan.patch_count;
 
-		read_bytes(&patches, &patch, sizeof(patch));
-		if (memcmp((void *)(module->bias + patch.address), patch.before, patch.size) != 0)
-			return false;
-	}
-	return true;
+	while (patch < end && memcmp((void *)(module->bias + patch->address), patch->before, patch->size) == 0)
+		patch++;
+	return patch == end;
 }
 
-static void apply(const struct module *module, struct plan_reader patches)
+static void apply(const struct module *module)
 {
 	for (uint32_t i = 0; i < module->plan.patch_count; i++) {
-		struct wire_patch patch;
+		const struct wire_patch *patch = &module_patches(module)[i];
+		uint8_t after[WIRE_PATCH_BYTES];
 
-		read_bytes(&patches, &patch, sizeof(patch));
-		if (patch.field != WIRE_NO_FIELD)
-			add_to_field(patch.after + patch.field, distance_of(module));
-		memcpy((void *)(module->bias + patch.address), patch.after, patch.size);
+		wire_patch_place(patch, module_distance(module), after);
+		memcpy((void *)(module->bias + patch->address), after, patch->size);
 	}
 }
 
-static int patch_code(const struct module *module, struct plan_reader segments, struct plan_reader patches)
+static int patch_code(const struct module *module, struct plan_reader segments)
 {
 	int failure = protect(module, segments, true);
 
-	if (!failure && !code_is_as_planned(module, patches))
+	if (!failure && !code_is_as_planned(module))
 		failure = ESTALE;
 	if (!failure)
-		apply(module, patches);
+		apply(module);
 	protect(module, segments, false);
 	return failure;
 }
 
-int install(struct module *module, struct plan_reader *reader)
+int install(struct module *module, struct plan_reader *reader, bool patches_code)
 {
 	const struct wire_plan *plan = &module->plan;
 
@@ -177,12 +193,12 @@ int install(struct module *module, struct plan_reader *reader)
 	struct plan_reader contents = take_part(reader, plan->area_size, 1);
 	struct plan_reader fixups = take_part(reader, plan->fixup_count, sizeof(uint32_t));
 	struct plan_reader segments = take_part(reader, plan->segment_count, sizeof(struct wire_segment));
-	struct plan_reader patches = take_part(reader, plan->patch_count, sizeof(struct wire_patch));
 
 	module->low = module->bias + plan->image.low;
+	int failure = plan->area_size ? build_area(module, contents, fixups) : 0;
 	/* Code is touched only after an area could be made executable, which shows that the system allows that. */
-	int failure = plan->area_size ? build_area(module, contents, fixups) ?: patch_code(module, segments, patches) :
-					0;
+	if (!failure && plan->area_size && patches_code)
+		failure = patch_code(module, segments);
 	module->size = plan->image.high - plan->image.low;
 	return failure;
 }

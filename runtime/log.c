@@ -11,6 +11,7 @@
 #include "freestanding.h"
 #include "session.h"
 #include "thread.h"
+#include "unhook.h"
 
 enum { NO_EPOCH = INT32_MAX, GUEST_LIMIT = 256 };
 
@@ -51,12 +52,26 @@ struct log_process log_process;
 /* These two are what a child finds of its parent. */
 static uint32_t last_process;
 static int32_t last_pid;
+static uint32_t last_serial;
 /* Chains of the processes that use another thread's variables, and so are told apart by their IDs. */
 static struct chain guests[GUEST_LIMIT];
 
-bool log_start(uintptr_t stack_top)
+void log_forget_session(void)
 {
-	thread_start(stack_top);
+	connection.is_paused = true;
+	log_process.inline_epoch = 0;
+	log_process.epoch = 0;
+}
+
+bool log_start(uintptr_t stack_top, bool on_first_thread)
+{
+	thread_start(stack_top, on_first_thread);
+	/* Threads still hold epochs of the sessions before, which must not come round again. */
+	last_serial = last_process > last_serial ? last_process : last_serial;
+	connection.shared->serials += last_serial;
+	last_process = 0;
+	log_process.epoch = 0;
+	connection.is_paused = false;
 	return SYSCALL(SYS_madvise, &log_process, sizeof(log_process), MADV_WIPEONFORK) == 0;
 }
 
@@ -81,7 +96,7 @@ static uint32_t process_serial(void)
 	connection.in_other_namespace |= !SYSCALL(SYS_getppid);
 	last_process = fresh;
 	last_pid = (int32_t)SYSCALL(SYS_getpid);
-	if (parent)
+	if (parent || last_serial)
 		memset(guests, 0, sizeof(guests));
 	return fresh;
 }
@@ -212,6 +227,7 @@ static bool extend_chain(struct chain *chain)
 {
 	uint32_t number = take_block();
 
+	unhook_as_asked();
 	if (number) {
 		chain->block->next = number;
 		chain->block = wire_block(connection.shared, number);

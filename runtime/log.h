@@ -7,7 +7,9 @@
 #include "wire/log.h"
 
 /* `stack_top` is any address above the first thread's frames. False if this kernel lacks what the log needs. */
-bool log_start(uintptr_t stack_top);
+bool log_start(uintptr_t stack_top, bool on_first_thread);
+/* Nothing is logged until the next log_start(), after which every thread begins anew. */
+void log_forget_session(void);
 
 /* From now on, no thread of this process or of its children logs, reads the clock or makes a system call for us. */
 void log_stop(void);

@@ -7,6 +7,7 @@
 #include "install.h"
 #include "log.h"
 #include "session.h"
+#include "unhook.h"
 
 enum { MODULE_LIMIT = 8192 };
 
@@ -29,6 +30,7 @@ extern const struct link_namespace loader_state __asm__("_r_debug") __attribute_
 static struct entry entries[MODULE_LIMIT];
 static _Atomic uint32_t entry_count;
 static uint32_t updates;
+static _Atomic bool is_preparing;
 
 static const struct link_namespace *first_namespace(void)
 {
@@ -121,6 +123,14 @@ static struct entry *entry_of(const struct link_map *map)
 	return entry && entry->map == map ? entry : NULL;
 }
 
+static void announce(const struct module *module, bool is_leftover)
+{
+	struct wire_installation installation = { module->bias, (uintptr_t)module->area, module->plan, is_leftover };
+
+	if (module->area)
+		log_note(NOTE_INSTALLED, 0, &installation, sizeof(installation));
+}
+
 static void hook_new_modules(void)
 {
 	for_each_map(map)
@@ -137,10 +147,12 @@ static void hook_new_modules(void)
 		if (!entry)
 			continue;
 		if (entry->is_new) {
-			int failure = answered ? install(&entry->module, &plans) : ENOMEM;
+			int failure = answered ? install(&entry->module, &plans, !is_preparing) : ENOMEM;
 
 			if (failure)
 				log_pair(NOTE_PLAN_FAILED, place, (uint64_t)failure);
+			else
+				announce(&entry->module, false);
 		}
 		entry->is_new = false;
 		place++;
@@ -148,6 +160,36 @@ static void hook_new_modules(void)
 	if (answered)
 		install_memory(&plans);
 	log_note(NOTE_PLAN_DONE, 0, NULL, 0);
+	unhook_start_over();
+}
+
+void modules_prepare_all(void)
+{
+	is_preparing = true;
+	for (struct entry *entry = entries; entry < entries + entry_count; entry++) {
+		if (entry->map) {
+			announce(&entry->module, true);
+			install_retire(&entry->module);
+		}
+		entry->map = NULL;
+	}
+	take_stock();
+	hook_new_modules();
+	is_preparing = false;
+}
+
+bool modules_are_being_prepared(void)
+{
+	return is_preparing;
+}
+
+const struct module *modules_next(const struct module *module)
+{
+	const struct entry *entry = module ? (const struct entry *)module + 1 : entries;
+
+	while (entry < entries + entry_count && !entry->module.size)
+		entry++;
+	return entry < entries + entry_count ? &entry->module : NULL;
 }
 
 void modules_update(void)
@@ -156,7 +198,7 @@ void modules_update(void)
 		if (space->debug.r_state != RT_CONSISTENT)
 			return;
 
-	if (connection.is_withdrawn)
+	if (connection.is_withdrawn || is_preparing)
 		return;
 
 	struct signal_state signals = signals_block();

@@ -12,6 +12,24 @@ struct module {
 	struct wire_plan plan;
 };
 
+static inline uint32_t module_distance(const struct module *module)
+{
+	return (uint32_t)((uintptr_t)module->area - module->bias);
+}
+
+static inline const struct wire_patch *module_patches(const struct module *module)
+{
+	return (const void *)(module->area + module->plan.patch_offset);
+}
+
+/* The one after `module`, which is NULL for the first; or NULL. */
+const struct module *modules_next(const struct module *module);
+
+/* On attaching: gets new plans for all modules, and leaves their patches to the recorder. */
+void modules_prepare_all(void);
+/* Meanwhile nothing can be said of any address. */
+bool modules_are_being_prepared(void);
+
 /* Hooks the modules that were loaded since the last call, and forgets those that are gone. */
 void modules_update(void);
 

@@ -41,6 +41,13 @@ char *session_write_ticket(char *out, unsigned exec_slot)
 	return write_field(out, connection.in_other_namespace || !SYSCALL(SYS_getppid), '\0');
 }
 
+static bool is_held(const struct wire_session *shared)
+{
+	uint32_t holder = shared->holder;
+
+	return holder && !(holder & WIRE_OWNER_DIED);
+}
+
 bool session_join(const char *ticket, uintptr_t vdso)
 {
 	int segment = (int)read_field(&ticket);
@@ -55,20 +62,37 @@ bool session_join(const char *ticket, uintptr_t vdso)
 		SYSCALL(SYS_shmdt, shared);
 		return false;
 	}
-	SYSCALL(SYS_madvise, shared, (size_t)shared->block_count * WIRE_BLOCK_SIZE, MADV_DONTDUMP);
+
+	size_t size = (size_t)shared->block_count * WIRE_BLOCK_SIZE;
+	if (size == connection.size &&
+	    SYSCALL(SYS_shmat, segment, connection.shared, SHM_REMAP) == (long)connection.shared) {
+		SYSCALL(SYS_shmdt, shared);
+		shared = connection.shared;
+	} else {
+		session_leave();
+	}
+	SYSCALL(SYS_madvise, shared, size, MADV_DONTDUMP);
 	if (exec_slot < WIRE_EXEC_SLOTS)
 		shared->execs[exec_slot] = 0;
 	if (vdso && shared->vdso_clock_offset)
 		vdso_clock_gettime = (int (*)(int, struct timespec *))(vdso + shared->vdso_clock_offset);
-	connection = (struct connection){ shared, segment, .in_other_namespace = read_field(&ticket) };
-	return session_is_open();
+	connection.shared = shared;
+	connection.size = size;
+	connection.segment = segment;
+	connection.in_other_namespace = read_field(&ticket);
+	return is_held(shared);
+}
+
+void session_leave(void)
+{
+	if (connection.shared)
+		SYSCALL(SYS_mmap, connection.shared, connection.size, PROT_READ | PROT_WRITE,
+			MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
 }
 
 bool session_is_open(void)
 {
-	uint32_t holder = connection.shared && !connection.is_withdrawn ? connection.shared->holder : 0;
-
-	return holder && !(holder & WIRE_OWNER_DIED);
+	return connection.shared && !connection.is_withdrawn && !connection.is_paused && is_held(connection.shared);
 }
 
 uint64_t session_nanoseconds(void)

@@ -24,7 +24,7 @@ __attribute__((constructor)) static void start(int count, char **arguments, char
 
 	(void)count;
 	if (!exec_take_ticket(environment, ticket) || !session_join(ticket, find_vdso(environment)) ||
-	    !log_start((uintptr_t)arguments))
+	    !log_start((uintptr_t)arguments, true))
 		return;
 	modules_update();
 	modules_hide_runtime_from_sanitizer();

@@ -120,7 +120,7 @@ uintptr_t stub_create(uintptr_t return_address)
 	bool watched = modules_hold_plain_code_at(return_address);
 
 	/* JIT code has no end of addresses, so it gets no more than half of the records. */
-	if (last_stub >= (watched ? STUB_LIMIT : STUB_LIMIT / 2) || connection.is_withdrawn)
+	if (last_stub >= (watched ? STUB_LIMIT : STUB_LIMIT / 2) || !session_is_open() || modules_are_being_prepared())
 		return 0;
 
 	struct signal_state signals = signals_block();

@@ -24,11 +24,12 @@ static bool libc_has_area(void)
 	return &__rseq_size && __rseq_size;
 }
 
-void thread_start(uintptr_t stack_top)
+void thread_start(uintptr_t stack_top, bool on_first_thread)
 {
-	first_thread = machine_thread_pointer();
+	if (on_first_thread)
+		first_thread = machine_thread_pointer();
 	first_stack_top = stack_top;
-	log_sequence_offset = libc_has_area() ? __rseq_offset : (char *)&own_area - first_thread;
+	log_sequence_offset = libc_has_area() ? __rseq_offset : (char *)&own_area - machine_thread_pointer();
 	log_sequence_offset += offsetof(struct rseq, rseq_cs);
 }
 
@@ -82,7 +83,7 @@ void thread_describe(struct wire_thread *thread)
 	thread->tid = (int32_t)SYSCALL(SYS_gettid);
 	thread->ppid = (int32_t)SYSCALL(SYS_getppid);
 	SYSCALL(SYS_prctl, PR_GET_NAME, thread->name);
-	if (machine_thread_pointer() == first_thread) {
+	if (first_thread ? machine_thread_pointer() == first_thread : thread->tid == thread->pid) {
 		thread->stack_high = first_stack_top;
 		thread->stack_low = first_stack_top - first_stack_size();
 	} else {

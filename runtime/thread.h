@@ -5,7 +5,7 @@
 
 #include "wire/log.h"
 
-void thread_start(uintptr_t stack_top);
+void thread_start(uintptr_t stack_top, bool on_first_thread);
 
 /* Where a thread names the restartable sequence that it is in, as an offset from its thread pointer. */
 extern long log_sequence_offset;

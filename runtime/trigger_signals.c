@@ -9,11 +9,6 @@ enum { LAST_SIGNAL = 64 };
 static uint64_t wanted;
 static struct kernel_action hidden_actions[LAST_SIGNAL + 1];
 
-static bool has_handler(const struct kernel_action *action)
-{
-	return (uintptr_t)action->handler > (uintptr_t)SIG_IGN;
-}
-
 static void note_signal(int signal, siginfo_t *info, void *context)
 {
 	struct kernel_action hidden = hidden_actions[signal];
@@ -54,6 +49,14 @@ void trigger_signals_start(void)
 	for (int signal = 1; signal <= LAST_SIGNAL; signal++)
 		if (is_wanted(signal))
 			cover(signal);
+}
+
+void trigger_signals_stop(void)
+{
+	for (int signal = 1; signal <= LAST_SIGNAL; signal++)
+		if (is_wanted(signal))
+			uncover(signal, note_signal, &hidden_actions[signal]);
+	wanted = 0;
 }
 
 void trigger_signals_after_sigaction(int signal, const struct sigaction *action, struct sigaction *old)

@@ -7,5 +7,6 @@
 #include <signal.h>
 
 void trigger_signals_start(void);
+void trigger_signals_stop(void);
 /* After the program's sigaction() has succeeded. */
 void trigger_signals_after_sigaction(int signal, const struct sigaction *action, struct sigaction *old);

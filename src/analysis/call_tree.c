@@ -133,7 +133,7 @@ void call_tree_of_callers(struct call_tree *out, const struct call_tree *tree, c
 const char *call_node_name(const struct call_node *node, struct labels *labels)
 {
 	if (node->kind == NODE_FUNCTION)
-		return label_of(labels, node->subject)->name;
+		return label_of(labels, node->subject)->marked;
 	if (node->kind == NODE_ABSENCE)
 		return absence_name(node->subject);
 	return node->kind == NODE_PROGRAM ? task_program(labels->catalog, node->subject) :

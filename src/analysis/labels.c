@@ -26,20 +26,25 @@ const struct label *labels_make(struct labels *labels, uint32_t function)
 {
 	const struct label *_Atomic *slot = table_item(&labels->by_function, function, sizeof(*slot));
 	AUTO_FREE char *name = demangle(catalog_function(labels->catalog, function)->name, labels->demangling);
+	bool is_partial = catalog_function(labels->catalog, function)->is_partial;
+	AUTO_FREE char *marked = is_partial ? string_format("%s [partial]", name) : string_copy(name);
 	AUTO_BUFFER(printable);
 	AUTO_BUFFER(json);
 
-	text_append_printable(&printable, name, strlen(name));
+	text_append_printable(&printable, marked, strlen(marked));
 	buffer_text(&json, "\"function\":");
 	text_append_json(&json, name);
 	size_t json_name_size = json.size - strlen("\"function\":");
 	buffer_text(&json, ",\"module\":");
 	text_append_json(&json, catalog_module_name_of(labels->catalog, function));
+	if (is_partial)
+		buffer_text(&json, ",\"partial\":true");
 
 	pthread_mutex_lock(&labels->making);
 	struct label *label = arena_allocate(&labels->memory, sizeof(*label));
 	*label = (struct label){
 		.name = arena_string(&labels->memory, name),
+		.marked = arena_string(&labels->memory, marked),
 		.printable = arena_copy(&labels->memory, printable.bytes, printable.size),
 		.json = arena_copy(&labels->memory, json.bytes, json.size),
 		.printable_size = printable.size,

@@ -6,7 +6,8 @@
 
 struct label {
 	const char *name; /* demangled, and otherwise as it came */
-	const char *printable; /* safe for a terminal */
+	const char *marked; /* the same, with " [partial]" if its calls were not all recorded */
+	const char *printable; /* that, made safe for a terminal */
 	const char *json; /* "function":"...","module":"..." */
 	size_t printable_size, json_size;
 	size_t json_name_size; /* of the function's name in `json`, with its quotes */

@@ -31,6 +31,18 @@ static struct error *set_priority(const struct command_option *option, void *fie
 	return quantity_parse_count(text, 1, PRIORITY_LIMIT, field);
 }
 
+static struct error *set_budget(const struct command_option *option, void *field, const char *text)
+{
+	char *end;
+	double percent = strtod(text, &end);
+
+	(void)option;
+	if (end == text || !(percent > 0 && percent <= 1000) || strcmp(end, "%") != 0)
+		return error_usage("'%s' is not a percentage from 0 to 1000, such as 5%%", text);
+	*(double *)field = percent / 100;
+	return NULL;
+}
+
 #define FIELD(member) offsetof(struct tracing_settings, member)
 
 const struct option_group running_options = {
@@ -42,6 +54,8 @@ const struct option_group running_options = {
 		  FIELD(running.has_agent) },
 		{ "estimate-return", 'e', NULL, "Leave return addresses alone, and estimate the returns not seen",
 		  option_set, FIELD(selection.spares_all_returns) },
+		{ "budget", 0, "PERCENT", "Unhook the busiest functions until tracing adds at most this, such as 5%",
+		  set_budget, FIELD(running.budget) },
 		{ "keep-pid", 0, NULL, "Give the program this process's ID, and record from another", option_set,
 		  FIELD(running.keeps_pid) },
 		{ "no-randomize-addr", 0, NULL, "Turn address space randomization off for the program", option_set,

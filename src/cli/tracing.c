@@ -129,7 +129,7 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		.notices = &terminal_notices,
 	};
 
-	TRY(refuse_python(invocation->operands[0]));
+	TRY(refuse_python(invocation->operands[0] ?: ""));
 	TRY(prepare_filters(settings, filter));
 	TRY(record_program(&request, result));
 	if (settings->shows_times)
@@ -174,6 +174,26 @@ static void warn_of_loss(const struct record_result *result)
 			    count_text(file->lost).text);
 }
 
+/* Beside the CPU time that the program would have taken alone, where that is ours to know. */
+static void describe_overhead(const struct record_result *result, struct buffer *line)
+{
+	const double worth_telling = MILLISECOND, worth_advice = 50 * MILLISECOND, high = 0.5;
+	uint64_t cpu = result->has_usage ?
+			       nanoseconds_of(result->usage.ru_utime) + nanoseconds_of(result->usage.ru_stime) :
+			       0;
+	double added = (double)result->calls_hooked * result->call_cost, all = (double)cpu;
+	double share = added / MAX(all - added, all / 20);
+
+	if (result->functions_unhooked)
+		buffer_printf(line, "; %s unhooked to keep the budget", count_text(result->functions_unhooked).text);
+	if (added >= worth_telling)
+		buffer_printf(line, "; overhead about %s", duration_text((uint64_t)added).text);
+	if (added >= worth_telling && cpu)
+		buffer_printf(line, " (%.0f%% more CPU time)", 100 * share);
+	if (added >= worth_advice && share >= high && !result->functions_unhooked)
+		buffer_text(line, ", which --budget 5% would cut");
+}
+
 void tracing_summarize(const struct record_result *result, const char *path)
 {
 	AUTO_BUFFER(line);
@@ -198,6 +218,7 @@ void tracing_summarize(const struct record_result *result, const char *path)
 	if (result->functions_skipped)
 		buffer_printf(&line, ", %s not (%s`info` lists them)", count_text(result->functions_skipped).text,
 			      path ? "" : "after `record`, ");
+	describe_overhead(result, &line);
 	if (result->stalled)
 		buffer_printf(&line, "; threads waited %s for the recorder", duration_text(result->stalled).text);
 	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));

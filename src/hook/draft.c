@@ -288,6 +288,9 @@ void draft_plan(struct planner *planner, struct study *study, const struct study
 			skip(&draft, hook->unit, hook->failure);
 	if (draft.is_first)
 		captures_warn_of_unhooked(&planner->captures, study, &draft.rewrite.probes);
+	array_for_each(patch, &draft.rewrite.patches)
+		if (patch->function && wire_patch_word(patch->address, patch->size))
+			planner->traits.items[patch->function].can_be_unhooked = true;
 	plan_write(plan, &draft.rewrite, draft.map, study->image);
 
 	free(draft.rewrite.import_thunks);

@@ -1,6 +1,9 @@
 #include "hook/plan_writer.h"
 
+#include <stdalign.h>
 #include <sys/mman.h>
+
+#include "base/map.h"
 
 /* Code of this size that has neither symbols nor unwind entries, beside code that has, did not come from a compiler. */
 enum { FOREIGN_GAP = 64 << 10 };
@@ -87,12 +90,15 @@ void plan_write(struct buffer *out, struct rewrite *rewrite, const struct code_m
 	plan.island_count = (uint32_t)rewrite->islands.count;
 	array_sort(&rewrite->islands, compare_origins);
 	buffer_append(area, rewrite->islands.items, rewrite->islands.count * sizeof(struct wire_origin));
+	buffer_fill(area, 0, -area->size % alignof(struct wire_patch));
+	plan.patch_offset = (uint32_t)area->size;
+	buffer_append(area, rewrite->patches.items, rewrite->patches.count * sizeof(struct wire_patch));
+	plan.fingerprint = hash_bytes(area->bytes, area->size, 0);
 	plan.area_size = (uint32_t)area->size;
 
 	buffer_fill(out, 0, sizeof(plan));
 	buffer_append(out, area->bytes, area->size);
 	buffer_append(out, rewrite->fixups.items, rewrite->fixups.count * sizeof(uint32_t));
 	plan.segment_count = append_segments(out, rewrite, map->file);
-	buffer_append(out, rewrite->patches.items, rewrite->patches.count * sizeof(struct wire_patch));
 	memcpy(out->bytes, &plan, sizeof(plan));
 }

@@ -80,7 +80,7 @@ uint32_t planner_number_unit(struct planner *planner, const struct study *study,
 		unit->function = number_function(planner, study, &function,
 						 (struct frame_traits){ unit->frame_size, unit->switches_stacks, false,
 									text_equal(unit->name, "main"),
-									unit->has_variable_frame });
+									unit->has_variable_frame, false });
 	return unit->function;
 }
 

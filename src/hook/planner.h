@@ -4,12 +4,13 @@
 #include "hook/captures.h"
 #include "hook/study.h"
 
-/* What tells a deep frame from another stack. */
+/* What the recorder needs to know of a function: mostly what tells a deep frame from another stack. */
 struct frame_traits {
 	uint32_t frame_size;
 	bool switches_stacks, jumps_away;
 	bool is_main;
 	bool has_variable_frame; /* by alloca() or an array of variable length */
+	bool can_be_unhooked; /* while threads run */
 };
 
 struct planner {

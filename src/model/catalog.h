@@ -42,6 +42,7 @@ struct function {
 	uint32_t size;
 	uint32_t module;
 	bool is_import; /* seen from its callers' side, as a library call */
+	bool is_partial; /* it was unhooked during the recording, so later calls are missing */
 	struct location location; /* if the recording has it; read it with catalog_location_of() */
 };
 

@@ -49,6 +49,7 @@ struct summary {
 	bool complete;
 	uint64_t calls, samples, lost;
 	uint64_t functions_found, functions_hooked;
+	uint64_t call_cost; /* picoseconds that the hooks added to each call, or 0 if that is not known */
 	ARRAY(struct skipped_hook) skipped;
 	ARRAY(struct fact) facts;
 	ARRAY(struct sampled_counter) counters; /* some may have no samples */

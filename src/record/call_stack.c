@@ -3,6 +3,8 @@
 
 void nesting_flush(struct nesting_context *context)
 {
+	if (context->budget)
+		budget_count(context->budget, context->events, context->count);
 	if (context->count)
 		context->owner->sink->take(context->owner->sink, context->events, context->count);
 	context->count = 0;

@@ -199,6 +199,18 @@ struct error *child_start(struct child *child, const struct child_request *reque
 				refuse_to_run(request->path, cause);
 }
 
+struct error *child_watch(struct child *child, pid_t pid, _Atomic uint32_t *bell)
+{
+	*child = (struct child){ pid, .is_adopted = true, .is_only_watched = true,
+				 .pidfd = (int)syscall(SYS_pidfd_open, pid, 0) };
+	if (child->pidfd < 0)
+		return error_new("cannot watch process %d: %m", pid);
+	take_signals();
+	doorbell = bell;
+	raise_descriptor_limit();
+	return NULL;
+}
+
 bool child_poll(struct child *child)
 {
 	if (child->has_ended)
@@ -206,7 +218,7 @@ bool child_poll(struct child *child)
 	if (child->is_adopted ? poll(&(struct pollfd){ .fd = child->pidfd, .events = POLLIN }, 1, 0) > 0 :
 				wait4(child->pid, &child->wait_status, WNOHANG, &child->usage) == child->pid)
 		return child->has_ended = true;
-	if (signal_to_forward && !child->forward_at)
+	if (signal_to_forward && !child->forward_at && !child->is_only_watched)
 		child->forward_at = clock_now() + FORWARDING_DELAY;
 	if (child->forward_at && clock_now() >= child->forward_at) {
 		kill(child->pid, atomic_exchange(&signal_to_forward, 0));
@@ -217,7 +229,7 @@ bool child_poll(struct child *child)
 
 bool child_is_stop_requested(const struct child *child)
 {
-	return child->has_ended && stop_requested;
+	return (child->has_ended || child->is_only_watched) && stop_requested;
 }
 
 void child_finish(void)

@@ -20,6 +20,7 @@ struct child {
 	pid_t pid;
 	bool has_ended;
 	bool is_adopted; /* it runs in the process that we came from, so its status and usage are not ours to know */
+	bool is_only_watched;
 	int pidfd; /* if it is */
 	int wait_status;
 	struct rusage usage;
@@ -33,6 +34,8 @@ struct error *child_start(struct child *child, const struct child_request *reque
  * this one, and whose child_start() then supplies the added environment. It must have no other thread.
  */
 struct error *child_lend_process(const struct child_request *request) MUST_CHECK;
+/* Watches a process that is not ours. No signal is passed on to it: each asks us to stop. */
+struct error *child_watch(struct child *child, pid_t pid, _Atomic uint32_t *doorbell) MUST_CHECK;
 /* Passes on a signal that was meant for the child, and reaps it. Returns true once: when it has ended. */
 bool child_poll(struct child *child);
 /* Whether the user has asked us to stop, and the child is not there to decide. */

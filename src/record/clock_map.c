@@ -38,6 +38,25 @@ void clock_map_deinit(struct clock_map *map)
 	array_deinit(&map->pieces);
 }
 
+double clock_map_call_cost(const struct clock_map *map)
+{
+	enum { ROUNDS = 5, CALLS = 200 };
+	/* The rest of a hook runs mostly while the counter is read. Without the counter, it is a longer way. */
+	const double rest = map->uses_counter ? 1.1 : 1.4;
+	uint64_t least = UINT64_MAX;
+
+	for (int round = 0; round < ROUNDS; round++) {
+		uint64_t start = clock_now();
+
+		for (int i = 0; i < 2 * CALLS; i++)
+			(void)(map->uses_counter ? counter_read_unordered() : clock_read(map->clock));
+
+		uint64_t taken = clock_now() - start;
+		least = MIN(least, taken);
+	}
+	return rest * (double)least / CALLS;
+}
+
 static uint64_t scale(uint64_t value, uint64_t times, uint64_t over)
 {
 	return over ? (uint64_t)((unsigned __int128)value * times / over) : 0;

@@ -30,6 +30,9 @@ struct clock_map {
 void clock_map_init(struct clock_map *map, clockid_t clock, bool uses_counter);
 void clock_map_deinit(struct clock_map *map);
 
+/* What the hooks add to a call, in nanoseconds: two readings of the clock, measured now, and a little more. */
+double clock_map_call_cost(const struct clock_map *map);
+
 /* The time of a slot's 48-bit stamp. `piece` is the caller's cache, which starts zeroed. */
 uint64_t clock_map_time(struct clock_map *map, struct clock_piece *piece, uint64_t stamp);
 

@@ -7,3 +7,5 @@
 /* Whether it runs at one rate and agrees across processors. */
 bool counter_is_trusted(void);
 uint64_t counter_read(void);
+/* As the hooks read it, without waiting for earlier instructions. */
+uint64_t counter_read_unordered(void);

@@ -32,6 +32,11 @@ static void read_plan_failure(struct thread *thread, const struct note *note)
 	loading_note_failure(thread, PAYLOAD(note, wire_pair)->first, (int)PAYLOAD(note, wire_pair)->second);
 }
 
+static void read_installed(struct thread *thread, const struct note *note)
+{
+	loading_note_installation(thread, PAYLOAD(note, wire_installation));
+}
+
 static void read_plan_done(struct thread *thread, const struct note *note)
 {
 	(void)note;
@@ -140,6 +145,7 @@ static const struct note_type {
 	[NOTE_MODULE] = { read_module, sizeof(struct wire_module) },
 	[NOTE_PLAN_REQUEST] = { read_plan_request, 0 },
 	[NOTE_PLAN_FAILED] = { read_plan_failure, sizeof(struct wire_pair) },
+	[NOTE_INSTALLED] = { read_installed, sizeof(struct wire_installation) },
 	[NOTE_PLAN_DONE] = { read_plan_done, 0 },
 	[NOTE_STALL] = { read_stall, sizeof(struct wire_pair) },
 	[NOTE_FORK] = { read_fork, sizeof(struct wire_pair) },
@@ -243,7 +249,10 @@ size_t drain_thread(struct thread *thread, uint64_t until, size_t block_limit)
 	if (thread->is_being_read)
 		return 0;
 	thread->is_being_read = true;
+	uint64_t start = thread->nesting.time;
 	size_t count = read_blocks(thread, until, block_limit);
+	thread->recorder->result->calls_hooked += count / 2;
+	thread->recorder->budget.busy += thread->nesting.time - start;
 	thread->is_being_read = false;
 
 	nesting_flush(&thread->recorder->nesting);

@@ -145,11 +145,28 @@ static void report_hooks(struct recorder *recorder, struct study *study, uint64_
 	recorder->result->functions_found += study->found;
 }
 
+void loading_note_installation(struct thread *thread, const struct wire_installation *installation)
+{
+	struct wire_installation copy = *installation;
+	installation_list *list = copy.is_leftover ? &thread->process->leftovers : &thread->process->installations;
+	size_t at = 0;
+
+	while (at < list->count && list->items[at].bias != copy.bias)
+		at++;
+	if (at == LISTING_LIMIT)
+		return;
+	array_extend(list, at + 1);
+	list->items[at] = copy;
+}
+
 void loading_note_failure(struct thread *thread, uint64_t place, int cause)
 {
-	struct recorder *recorder = thread->recorder;
-	struct study *study = place < thread->process->modules.count ? thread->process->modules.items[place].study :
-								       NULL;
+	if (place < thread->process->modules.count)
+		loading_report_failure(thread->recorder, thread->process->modules.items[place].study, cause);
+}
+
+void loading_report_failure(struct recorder *recorder, struct study *study, int cause)
+{
 	const char *reason = cause == ESTALE ? "the code in memory differs from the file" :
 			     cause == ENOMEM ? "there is no room for its hooks" :
 					       "the system does not allow its code to be changed";

@@ -10,6 +10,7 @@
 
 #include "hook/planner.h"
 #include "model/event.h"
+#include "record/budget.h"
 #include "record/clock_map.h"
 #include "record/coroutines.h"
 
@@ -21,6 +22,7 @@ struct nesting_context {
 	const struct planner *planner;
 	/* Reads the other threads of this one's process up to its time, as they may have run a coroutine last. */
 	void (*catch_up)(struct nesting *nesting);
+	struct budget *budget; /* that counts the calls, or NULL */
 	struct nesting *owner; /* of the events below */
 	struct arena payloads; /* theirs */
 	size_t count;

@@ -145,6 +145,21 @@ struct error *program_check_traceable(const char *path)
 	return check(path, 0);
 }
 
+struct error *program_check_loadable(const char *path)
+{
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	AUTO_FREE char *name = realpath(path, NULL);
+	struct elf_file *file;
+
+	if (fd < 0)
+		return error_new("its program cannot be read: %m");
+	TRY(elf_file_open_descriptor(fd, name ?: path, &file));
+
+	struct error *error = check_elf(file);
+	elf_file_destroy(file);
+	return error;
+}
+
 struct error *program_find_runtime(char **path)
 {
 	static const char *const places[] = { RUNTIME_NAME, "../lib/tracelace/" RUNTIME_NAME };

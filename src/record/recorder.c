@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/attach/attach.h"
 #include "record/counter.h"
 #include "record/facts.h"
 #include "record/program.h"
@@ -116,6 +117,10 @@ static void note_child_end(struct run *run)
 
 static bool is_over(struct run *run)
 {
+	uint64_t duration = run->recorder->request->running.duration;
+
+	if ((duration && clock_now() - run->started >= duration) || child_is_stop_requested(&run->child))
+		return true;
 	if (run->recorder->filtering.state == ACTION_FINISH) {
 		run->finished = run->finished ?: clock_now();
 		if (clock_now() - run->finished > PATIENCE_AFTER_FINISH)
@@ -123,7 +128,7 @@ static bool is_over(struct run *run)
 	}
 	if (!run->child.has_ended)
 		return false;
-	if (child_is_stop_requested(&run->child) || !session_is_in_use(&run->recorder->session))
+	if (!session_is_in_use(&run->recorder->session))
 		return true;
 	if (!run->has_told_of_waiting && clock_now() - run->child_ended > PATIENCE_BEFORE_NOTICE) {
 		notice_tell(
@@ -141,6 +146,7 @@ static void do_chores(struct run *run)
 
 	commit_output(recorder);
 	agent_serve(recorder);
+	budget_review(recorder);
 	if (child_poll(&run->child))
 		note_child_end(run);
 	if (now >= run->next_sweep) {
@@ -193,6 +199,21 @@ static struct error *start(struct run *run, const char *path)
 			   });
 }
 
+static void serve(struct recorder *recorder)
+{
+	read_all(recorder, BLOCKS_PER_TURN);
+}
+
+static struct error *attach(struct run *run)
+{
+	struct recorder *recorder = run->recorder;
+	struct error *error = attach_begin(recorder, run->child.pid, serve);
+
+	run->started = run->next_sweep = run->next_flush = clock_now();
+	recorder->result->has_started = !error;
+	return error;
+}
+
 static void warn_of_idle_rules(const struct recorder *recorder)
 {
 	array_for_each(rule, &recorder->request->selection->rules)
@@ -229,6 +250,15 @@ static void put_clock_fact(const struct recorder *recorder)
 	writer_put_fact(recorder->writer, &(struct fact){ FACT_RECORDING, "clock", text });
 }
 
+static void start_budget(struct recorder *recorder)
+{
+	double cost = recorder->result->call_cost = clock_map_call_cost(&recorder->clock);
+
+	writer_put_call_cost(recorder->writer, cost);
+	budget_init(&recorder->budget, recorder->request->running.budget, cost);
+	recorder->nesting.budget = recorder->budget.share > 0 ? &recorder->budget : NULL;
+}
+
 static struct error *run_program(struct recorder *recorder, const char *path)
 {
 	struct run run = { .recorder = recorder };
@@ -239,12 +269,20 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	filtering_init(recorder);
 	watched_init(recorder);
 	agent_listen(recorder, getpid());
-	TRY(start(&run, path));
+	pid_t target = recorder->request->running.attaches_to;
+
+	TRY(target ? child_watch(&run.child, target, &recorder->session.shared->doorbell) : start(&run, path));
 	raise_priority(recorder->request);
 	recorder->writer = writer_create(recorder->request->output->fd, recorder->catalog);
 	facts_of_system((struct fact_sink){ put_fact, recorder->writer }, recorder->request->command_line);
 	put_clock_fact(recorder);
-	follow(&run);
+	start_budget(recorder);
+
+	struct error *error = target ? attach(&run) : NULL;
+	if (!error)
+		follow(&run);
+	if (target && !error)
+		attach_end(recorder, serve);
 
 	tracees_end_all(recorder);
 	scheduling_finish(recorder);
@@ -258,12 +296,12 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	if (recorder->result->has_started)
 		filter_warn_of_idle_triggers(recorder->request->filter, recorder->request->notices);
 	recorder->result->wait_status = run.child.wait_status;
-	recorder->result->runs_on = !run.child.has_ended;
+	recorder->result->runs_on = !run.child.has_ended && !target;
 	recorder->result->elapsed = (run.child_ended ?: clock_now()) - run.started;
 	recorder->result->has_usage = run.child.has_ended && !run.child.is_adopted;
 	recorder->result->usage = run.child.usage;
 	recorder->result->file = *writer_totals(recorder->writer);
-	return NULL;
+	return error;
 }
 
 struct error *record_program(const struct record_request *request, struct record_result *result)
@@ -272,8 +310,10 @@ struct error *record_program(const struct record_request *request, struct record
 	AUTO_FREE char *path = NULL, *runtime_path = NULL;
 
 	*result = (struct record_result){ 0 };
-	TRY(program_find(request->arguments[0], &path));
-	TRY(program_check_traceable(path));
+	if (request->running.attaches_to)
+		TRY(attach_check(request->running.attaches_to));
+	else
+		TRY(program_find(request->arguments[0], &path) ?: program_check_traceable(path));
 	TRY(program_find_runtime(&runtime_path));
 	if (request->running.fixes_addresses &&
 	    personality((unsigned long)personality(QUERY_PERSONALITY) | ADDR_NO_RANDOMIZE) < 0)
@@ -301,6 +341,7 @@ struct error *record_program(const struct record_request *request, struct record
 
 	session_deinit(&recorder->session);
 	agent_deinit(&recorder->agent);
+	budget_deinit(&recorder->budget);
 	filtering_deinit(&recorder->filtering);
 	watched_deinit(recorder);
 	scheduling_deinit(&recorder->scheduling);

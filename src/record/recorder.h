@@ -15,6 +15,9 @@ struct running {
 	enum { RECORD_MONOTONIC, RECORD_MONOTONIC_RAW, RECORD_BOOT_TIME } clock;
 	uint64_t backlog; /* bytes that threads may be ahead of the recorder, if that is more than the default */
 	uint32_t priority; /* real-time, for the recorder; or 0 */
+	pid_t attaches_to; /* in place of starting a program; or 0 */
+	uint64_t duration; /* of the attachment, or 0 until a signal */
+	double budget; /* the share of the program's time that hooks may add, or 0 */
 	bool has_agent;
 	bool keeps_pid; /* the program takes this process, and record_program() returns in another */
 	bool fixes_addresses;
@@ -43,7 +46,9 @@ struct record_result {
 	bool has_started; /* the program got as far as loading the runtime; otherwise there is no recording */
 	struct writer_totals file;
 	uint64_t threads, processes;
-	uint64_t functions_found, functions_skipped;
+	uint64_t functions_found, functions_skipped, functions_unhooked;
+	uint64_t calls_hooked; /* about how many went through a hook, kept or not */
+	double call_cost; /* nanoseconds */
 	uint64_t stalled; /* nanoseconds that threads waited for the recorder */
 };
 

@@ -42,6 +42,14 @@ void scheduling_deinit(struct scheduling *scheduling)
 	array_deinit(&scheduling->early);
 }
 
+void scheduling_add_threads(struct recorder *recorder, const pid_t *tids, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		if (tids[i] != recorder->scheduling.first_thread)
+			task_rings_add_thread(&recorder->scheduling.rings, tids[i], recorder->clock.clock,
+					      !recorder->request->no_switches);
+}
+
 void scheduling_begin(struct thread *thread)
 {
 	struct recorder *recorder = thread->recorder;
@@ -52,6 +60,7 @@ void scheduling_begin(struct thread *thread)
 	if (!scheduling->is_wanted || scheduling->has_tried)
 		return;
 	scheduling->has_tried = true;
+	scheduling->first_thread = thread->tid;
 
 	int cause = task_rings_open(&scheduling->rings, thread->tid, recorder->clock.clock,
 				    !recorder->request->no_switches);

@@ -12,6 +12,7 @@ struct thread;
 
 struct scheduling {
 	bool is_wanted, has_tried;
+	pid_t first_thread;
 	struct task_rings rings;
 	uint64_t horizon; /* every record up to this time is in its thread's timeline */
 	task_record_list early; /* those after it */
@@ -35,6 +36,8 @@ void scheduling_deinit(struct scheduling *scheduling);
 
 /* To be called while a process waits for plans. The first call starts the records. */
 void scheduling_begin(struct thread *thread);
+/* After attaching: the other threads that the process had then. */
+void scheduling_add_threads(struct recorder *recorder, const pid_t *tids, size_t count);
 /* Reads the kernel's rings. */
 void scheduling_collect(struct recorder *recorder);
 /* Forgets the records before `time` of threads that have logged nothing. */

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <signal.h>
+#include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
@@ -59,6 +60,9 @@ static void close_rings(struct task_rings *rings)
 		close(ring->fd);
 	}
 	array_deinit(&rings->rings);
+	array_for_each(fd, &rings->more_events)
+		close(*fd);
+	array_deinit(&rings->more_events);
 }
 
 void task_rings_deinit(struct task_rings *rings)
@@ -104,6 +108,18 @@ int task_rings_open(struct task_rings *rings, pid_t pid, clockid_t clock, bool w
 			close_rings(rings);
 	}
 	return cause;
+}
+
+void task_rings_add_thread(struct task_rings *rings, pid_t tid, clockid_t clock, bool with_switches)
+{
+	array_for_each(ring, &rings->rings) {
+		int fd = open_event(tid, ring->cpu, clock, with_switches);
+
+		if (fd >= 0) {
+			ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
+			array_push(&rings->more_events, fd);
+		}
+	}
 }
 
 static void read_records(struct task_ring *ring, task_record_list *records)

@@ -17,6 +17,7 @@ struct task_ring {
 
 struct task_rings {
 	ARRAY(struct task_ring) rings;
+	ARRAY(int) more_events; /* that write to the same rings */
 	pthread_t warmer;
 	bool is_warming;
 	int warm_fd;
@@ -33,5 +34,7 @@ void task_rings_deinit(struct task_rings *rings);
 
 /* The process should have one thread. Returns 0, or the errno that the kernel refused with. */
 int task_rings_open(struct task_rings *rings, pid_t pid, clockid_t clock, bool with_switches);
+/* Another thread, for a process that had several when the rings were opened. */
+void task_rings_add_thread(struct task_rings *rings, pid_t tid, clockid_t clock, bool with_switches);
 /* Appends what has come since the last call, in no order. */
 void task_rings_read(struct task_rings *rings, clockid_t clock, task_record_list *records);

@@ -41,6 +41,8 @@ void tracees_note_end(struct recorder *recorder, int32_t pid, uint64_t time)
 
 static void copy_from_parent(struct process *process, const struct process *parent)
 {
+	array_for_each(installation, &parent->installations)
+		array_push(&process->installations, *installation);
 	coroutines_copy(&process->coroutines, &parent->coroutines);
 	process->executable = parent->executable;
 	process->first_modules = parent->first_modules;
@@ -187,6 +189,12 @@ void tracees_admit_arrivals(struct recorder *recorder, const struct process *onl
 	}
 }
 
+bool tracees_is_alive(const struct recorder *recorder, const struct process *process)
+{
+	return process->pidfd >= 0 && find_process_by_id(recorder, process->pid) == process &&
+	       poll(&(struct pollfd){ .fd = process->pidfd, .events = POLLIN }, 1, 0) <= 0;
+}
+
 /* A first thread stays a zombie until its process is reaped, so it is asked about through the process. */
 static bool is_running(struct thread *thread)
 {
@@ -232,6 +240,8 @@ static void destroy_process(struct process *process)
 	if (process->pidfd >= 0)
 		close(process->pidfd);
 	array_deinit(&process->modules);
+	array_deinit(&process->installations);
+	array_deinit(&process->leftovers);
 	map_deinit(&process->instrumented);
 	coroutines_deinit(&process->coroutines);
 	free(process);
@@ -245,7 +255,8 @@ static void forget_processes(struct recorder *recorder, size_t spared)
 	for (size_t i = 0; i < count; i++) {
 		struct process *process = recorder->processes.items[i];
 
-		if (process->thread_count || count - i <= spared)
+		if (process->thread_count || count - i <= spared ||
+		    (spared && recorder->request->running.attaches_to && tracees_is_alive(recorder, process)))
 			recorder->processes.items[kept++] = process;
 		else
 			destroy_process(process);

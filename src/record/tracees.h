@@ -3,6 +3,8 @@
 
 #include "formats/native/encoder.h"
 #include "record/agent.h"
+#include "record/attach/patching.h"
+#include "record/budget.h"
 #include "record/captured.h"
 #include "record/filtering.h"
 #include "record/nesting.h"
@@ -26,8 +28,10 @@ struct process {
 	bool in_other_namespace, has_crashed;
 	uint32_t executable, first_task;
 	size_t thread_count;
+	uint64_t cpu_time; /* at the budget's last review */
 	module_list modules;
 	size_t first_modules; /* how many it started with */
+	installation_list installations, leftovers;
 	struct map instrumented; /* 1 + function number, by address */
 	struct coroutines coroutines;
 };
@@ -77,6 +81,7 @@ struct recorder {
 	struct captured captured;
 	struct filtering filtering;
 	struct agent agent;
+	struct budget budget;
 
 	ARRAY(struct process *) processes;
 	ARRAY(struct thread *) threads;
@@ -95,6 +100,8 @@ void tracees_note_fork(struct thread *thread, uint32_t number);
 void tracees_sweep(struct recorder *recorder, int32_t child);
 /* Marks the processes with this ID as having ended at `time`. */
 void tracees_note_end(struct recorder *recorder, int32_t pid, uint64_t time);
+/* Whether it still runs the program that it did. */
+bool tracees_is_alive(const struct recorder *recorder, const struct process *process);
 void tracees_end_all(struct recorder *recorder);
 
 /* drain.c: reads a thread's slots up to `until`, from at most `block_limit` blocks. Returns how many it read. */
@@ -105,6 +112,8 @@ void drain_siblings(struct nesting *nesting);
 void loading_list_module(struct thread *thread, const struct wire_module *module, const char *path);
 void loading_reply(struct thread *thread);
 void loading_note_failure(struct thread *thread, uint64_t place, int cause);
+void loading_report_failure(struct recorder *recorder, struct study *study, int cause);
+void loading_note_installation(struct thread *thread, const struct wire_installation *installation);
 void loading_finish(struct thread *thread);
 /* The function that -finstrument-functions names by `address`, or 0. */
 uint32_t loading_find_instrumented(struct thread *thread, uint64_t address);

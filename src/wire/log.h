@@ -44,6 +44,7 @@ enum wire_note {
 	NOTE_MODULE, /* struct wire_module */
 	NOTE_PLAN_REQUEST, /* for the modules that were just listed as new */
 	NOTE_PLAN_FAILED, /* struct wire_pair: the module's place in the list, and an errno */
+	NOTE_INSTALLED, /* struct wire_installation */
 	NOTE_PLAN_DONE,
 	NOTE_STALL, /* struct wire_pair: nanoseconds waited */
 	NOTE_FORK, /* struct wire_pair: how many times this thread has now forked */

@@ -1,6 +1,6 @@
 /*
  * How to hook one module. The recorder answers a request with a chain of blocks that holds, for each new module: a
- * struct wire_plan, its area, its fixups, its segments and its patches. A struct wire_memory ends the chain.
+ * struct wire_plan, its area, its fixups and its segments. A struct wire_memory ends the chain.
  *
  * The area is code and read-only data that the runtime maps within reach of the module. A plan is assembled as if the
  * area lay at address 0 of the module's file, so it suits every process. The runtime adds the true distance to each
@@ -9,6 +9,8 @@
 #pragma once
 
 #include <stdint.h>
+
+#include "wire/log.h"
 
 /* An area starts with the addresses of the runtime's routines, in this order. */
 enum wire_routine {
@@ -70,7 +72,16 @@ struct wire_plan {
 		island_count; /* the same for single jumps in the module, with offsets from `image.low` */
 	uint32_t foreign_offset, foreign_count; /* sorted ranges of code whose return addresses must stay as they are */
 	uint32_t fixup_count; /* each is the 32-bit offset of a field in the area */
-	uint32_t segment_count, patch_count;
+	uint32_t segment_count;
+	uint32_t patch_offset, patch_count; /* the code is sound after each of them, in this order or back */
+	uint64_t fingerprint; /* the same for plans that are the same */
+};
+
+/* A plan in a process. A leftover is an earlier recorder's, whose patches may still be in place. */
+struct WIRE_PAYLOAD wire_installation {
+	uint64_t bias, area;
+	struct wire_plan plan;
+	uint32_t is_leftover;
 };
 
 /* Pages that the patches fall in, and the protection to leave them with. */
@@ -85,4 +96,31 @@ struct wire_patch {
 	uint64_t address;
 	uint8_t size, field; /* the offset of the field within the bytes */
 	uint8_t before[WIRE_PATCH_BYTES], after[WIRE_PATCH_BYTES];
+	uint32_t function; /* that undoing this patch alone unhooks, or 0 */
+	uint32_t stage; /* the planner's own, for putting them in order */
 };
+
+static inline void wire_add_to_field(void *field, uint32_t amount)
+{
+	uint32_t value;
+
+	__builtin_memcpy(&value, field, sizeof(value));
+	value += amount;
+	__builtin_memcpy(field, &value, sizeof(value));
+}
+
+/* The patch's bytes, for an area that lies `distance` from address 0 of the module's file. */
+static inline void wire_patch_place(const struct wire_patch *patch, uint32_t distance, uint8_t *bytes)
+{
+	__builtin_memcpy(bytes, patch->after, WIRE_PATCH_BYTES);
+	if (patch->field != WIRE_NO_FIELD)
+		wire_add_to_field(bytes + patch->field, distance);
+}
+
+/* The eight bytes, within one cache line, that hold those at `address`; or 0 if they lie across two lines. */
+static inline uint64_t wire_patch_word(uint64_t address, uint64_t size)
+{
+	uint64_t last_word = (address | 63) - 7;
+
+	return address + size > last_word + 8 ? 0 : address < last_word ? address : last_word;
+}

@@ -19,6 +19,7 @@ enum {
 	/* Besides one for each thread, this many blocks may wait to be read before a thread has to wait. */
 	WIRE_BACKLOG_BLOCKS = 512,
 	WIRE_EXEC_SLOTS = 256,
+	WIRE_UNHOOK_LIMIT = 6144,
 	WIRE_PATH_SIZE = 4096,
 	WIRE_OWNER_DIED = 0x40000000, /* FUTEX_OWNER_DIED */
 };
@@ -59,6 +60,11 @@ struct wire_session {
 	/* Processes that are inside an exec, where they hold no attachment to be counted by. */
 	_Atomic int32_t execs[WIRE_EXEC_SLOTS];
 	_Atomic uint32_t execs_not_followed;
+
+	/* Functions whose hooks are to come out. A thread looks when it takes a block. */
+	_Atomic uint32_t unhooked_count;
+	uint32_t unhooked[WIRE_UNHOOK_LIMIT];
+
 	char runtime_path[WIRE_PATH_SIZE];
 };
 

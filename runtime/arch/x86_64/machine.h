@@ -54,6 +54,12 @@ static inline long machine_syscall(long number, long a, long b, long c, long d, 
 	return number;
 }
 
+/* One store, which another processor's fetch sees whole, as it lies within a cache line. */
+static inline void machine_store_code(uintptr_t address, uint64_t bytes)
+{
+	__asm__ volatile("xchg %0, (%1)" : "+r"(bytes) : "r"(address) : "memory");
+}
+
 static inline uint64_t machine_counter(void)
 {
 	return __builtin_ia32_rdtsc();

@@ -55,6 +55,8 @@ enum catalog_record {
 	RECORD_SKIPPED = 5, /* module, function's name, reason */
 	RECORD_FACT = 6, /* section, label, value */
 	RECORD_LOSS = 7, /* task, time, events, cause */
+	RECORD_PARTIAL = 8, /* function */
+	RECORD_CALL_COST = 9, /* picoseconds */
 };
 
 enum calls_column {

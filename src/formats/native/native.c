@@ -154,6 +154,19 @@ static void add_segments(struct native_file *file)
 	}
 }
 
+static void warn_of_partial_functions(const struct native_file *file)
+{
+	uint64_t count = 0;
+
+	for (uint32_t i = 1; i < file->source.catalog->function_count; i++)
+		count += catalog_function(file->source.catalog, i)->is_partial;
+	if (count)
+		notice_tell(
+			file->source.notices,
+			"%s function%s unhooked to keep a budget: counts are partial, and the later time is the callers'",
+			count_text(count).text, count == 1 ? " was" : "s were");
+}
+
 static void load(struct native_file *file)
 {
 	struct notices *notices = file->source.notices;
@@ -172,6 +185,7 @@ static void load(struct native_file *file)
 	else if (list.unreadable_bytes)
 		notice_warn(notices, "%s is damaged: the calls in %s of it are missing", file->name,
 			    size_text(list.unreadable_bytes).text);
+	warn_of_partial_functions(file);
 	if (damaged)
 		notice_warn(notices, "%s is damaged: some names of functions and threads are missing", file->name);
 	if (file->source.summary.lost)

@@ -119,12 +119,31 @@ static bool read_loss(struct native_file *file, struct cursor *in)
 	return true;
 }
 
+static bool read_partial(struct native_file *file, struct cursor *in)
+{
+	uint64_t number = cursor_varint(in);
+
+	if (number < file->functions.count && file->functions.items[number])
+		catalog_function(file->source.catalog, file->functions.items[number])->is_partial = true;
+	return !cursor_overran(in);
+}
+
+static bool read_call_cost(struct native_file *file, struct cursor *in)
+{
+	AUTO_FREE char *text = NULL;
+
+	file->source.summary.call_cost = cursor_varint(in) & UINT32_MAX;
+	text = string_format("%.1f ns", (double)file->source.summary.call_cost / 1000);
+	source_set_fact(&file->source, FACT_RECORDING, "cost of a call", text);
+	return !cursor_overran(in);
+}
+
 bool native_read_records(struct native_file *file, struct cursor records)
 {
 	static bool (*const readers[])(struct native_file *, struct cursor *) = {
 		[RECORD_MODULE] = read_module, [RECORD_FUNCTION] = read_function, [RECORD_TASK] = read_task,
 		[RECORD_HOOKS] = read_hooks,   [RECORD_SKIPPED] = read_skipped,	  [RECORD_FACT] = read_fact,
-		[RECORD_LOSS] = read_loss,
+		[RECORD_LOSS] = read_loss,     [RECORD_PARTIAL] = read_partial,	  [RECORD_CALL_COST] = read_call_cost,
 	};
 
 	while (cursor_left(&records)) {

@@ -221,6 +221,20 @@ void writer_put_skipped(struct writer *writer, const struct skipped_hook *skippe
 	end_record(writer, RECORD_SKIPPED);
 }
 
+void writer_put_partial(struct writer *writer, uint32_t function)
+{
+	uint32_t number = writer_number_function(writer, function);
+
+	buffer_varint(&writer->fields, number);
+	end_record(writer, RECORD_PARTIAL);
+}
+
+void writer_put_call_cost(struct writer *writer, double nanoseconds)
+{
+	buffer_varint(&writer->fields, (uint64_t)(nanoseconds * 1000));
+	end_record(writer, RECORD_CALL_COST);
+}
+
 void writer_put_fact(struct writer *writer, const struct fact *fact)
 {
 	buffer_varint(&writer->fields, fact->section);

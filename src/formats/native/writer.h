@@ -25,6 +25,8 @@ void writer_put_task(struct writer *writer, uint32_t task);
 void writer_put_module(struct writer *writer, uint32_t module);
 void writer_put_hooks(struct writer *writer, uint64_t found, uint64_t hooked);
 void writer_put_skipped(struct writer *writer, const struct skipped_hook *skipped);
+void writer_put_partial(struct writer *writer, uint32_t function);
+void writer_put_call_cost(struct writer *writer, double nanoseconds);
 void writer_put_fact(struct writer *writer, const struct fact *fact);
 void writer_put_loss(struct writer *writer, uint32_t task, uint64_t time, uint64_t events, const char *cause);
 

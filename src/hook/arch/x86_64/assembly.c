@@ -10,6 +10,9 @@ enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, PUSH_RSP = 0x54, NOP = 0x90,
 	buffer_append(&(assembler)->out->area, (const uint8_t[]){ __VA_ARGS__ }, \
 		      sizeof((const uint8_t[]){ __VA_ARGS__ }))
 
+/* Each needs those before it: an island may lie in evicted bytes, and a slide ends in the next function's jump. */
+enum stage { STAGE_EVICTION, STAGE_ISLAND, STAGE_REDIRECT, STAGE_ENTRY, STAGE_SLIDE };
+
 /* A field that leads to one of the unit's own instructions, which may yet turn out to have moved. */
 struct pending_branch {
 	uint32_t field;
@@ -30,6 +33,7 @@ struct assembler {
 	uint32_t *import_thunks; /* offsets in the area; 0 for an import that has none */
 	struct map moved; /* from the addresses of moved branch targets to offsets in the area */
 	ARRAY(struct pending_branch) pending;
+	size_t moved_slot_uses;
 	ARRAY(struct pending_capture) captures;
 };
 
@@ -42,8 +46,6 @@ static void set_origin_and_stack(struct assembler *assembler, uint32_t original,
 {
 	struct rewrite *out = assembler->out;
 
-	if (out->origins.count && array_last(&out->origins)->offset == here(assembler))
-		out->origins.count--;
 	if (!out->origins.count || array_last(&out->origins)->original != original ||
 	    array_last(&out->origins)->pushed != pushed)
 		array_push(&out->origins, (struct wire_origin){ here(assembler), pushed, original });
@@ -270,6 +272,7 @@ static void emit_moved(struct assembler *assembler, const struct unit *unit, con
 	uint32_t import_thunk = import_thunk_at(assembler, step);
 
 	stand_for(assembler, step->address);
+	assembler->moved_slot_uses += import_thunk != 0;
 	if (survey_is_marked(assembler->survey, MARK_TARGET, step->address))
 		map_put(&assembler->moved, step->address, here(assembler));
 	emit_probes_at(assembler, step->address);
@@ -326,12 +329,25 @@ static uint32_t emit_slide_test(struct assembler *assembler, uint32_t thunk, uin
 
 static struct wire_patch *add_patch(struct assembler *assembler, uint64_t address, const uint8_t *bytes, size_t size)
 {
-	struct wire_patch patch = { .address = address, .size = (uint8_t)size, .field = WIRE_NO_FIELD };
+	struct wire_patch patch = {
+		.address = address, .size = (uint8_t)size, .field = WIRE_NO_FIELD, .stage = STAGE_REDIRECT
+	};
 
 	memcpy(patch.before, elf_file_at(assembler->file, address).at, size);
 	memcpy(patch.after, bytes, size);
 	array_push(&assembler->out->patches, patch);
 	return array_last(&assembler->out->patches);
+}
+
+static struct wire_patch *last_patch(const struct assembler *assembler)
+{
+	return array_last(&assembler->out->patches);
+}
+
+/* The function whose calls are all that the thunk is there for, or 0. */
+static uint32_t function_served_by(const struct thunk *thunk)
+{
+	return thunk->logs == LOG_CALL && !thunk->service.kind ? thunk->function : 0;
 }
 
 /* `opcode`, and after it a displacement to `offset` in the area. */
@@ -355,9 +371,30 @@ static void patch_jump(struct assembler *assembler, uint64_t address, uint32_t o
 static void patch_island(struct assembler *assembler, uint64_t island, uint64_t stands_for, uint32_t offset)
 {
 	patch_jump(assembler, island, offset);
+	last_patch(assembler)->stage = STAGE_ISLAND;
 	array_push(&assembler->out->islands,
 		   (struct wire_origin){ .offset = (uint32_t)(island - assembler->image_low),
 					 .original = (uint32_t)(stands_for - assembler->image_low) });
+}
+
+static void patch_departure(struct assembler *assembler, const struct detour *detour, uint32_t thunk)
+{
+	uint8_t to_island[] = { SHORT_JUMP, (uint8_t)(detour->island - (detour->address + SHORT_JUMP_SIZE)) };
+
+	switch (detour->departure) {
+	case DEPART_JUMP:
+		patch_jump(assembler, detour->address, thunk);
+		last_patch(assembler)->stage = detour->is_eviction ? STAGE_EVICTION : STAGE_ENTRY;
+		break;
+	case DEPART_SHORT_JUMP:
+		patch_island(assembler, detour->island, detour->address, thunk);
+		add_patch(assembler, detour->address, to_island, sizeof(to_island))->stage = STAGE_ENTRY;
+		break;
+	case DEPART_SLIDE:
+		add_patch(assembler, detour->address, (const uint8_t[]){ PUSH_RSP, NOP, NOP, NOP }, detour->unit->room)
+			->stage = STAGE_SLIDE;
+		break;
+	}
 }
 
 static void emit_detours(struct assembler *assembler, const struct placement *placement)
@@ -365,23 +402,16 @@ static void emit_detours(struct assembler *assembler, const struct placement *pl
 	uint32_t slid = 0; /* where to go if the function just before this one has slid into it */
 
 	array_for_each(detour, &placement->detours) {
+		size_t slot_uses = assembler->moved_slot_uses;
 		uint32_t thunk = emit_detour(assembler, detour);
+		bool stands_alone = !slid && detour->departure != DEPART_SLIDE &&
+				    slot_uses == assembler->moved_slot_uses;
 
 		if (slid)
 			thunk = emit_slide_test(assembler, thunk, slid);
 		slid = detour->departure == DEPART_SLIDE ? thunk : 0;
-		if (detour->departure == DEPART_JUMP) {
-			patch_jump(assembler, detour->address, thunk);
-		} else if (detour->departure == DEPART_SHORT_JUMP) {
-			uint8_t jump[] = { SHORT_JUMP,
-					   (uint8_t)(detour->island - (detour->address + SHORT_JUMP_SIZE)) };
-
-			add_patch(assembler, detour->address, jump, sizeof(jump));
-			patch_island(assembler, detour->island, detour->address, thunk);
-		} else {
-			add_patch(assembler, detour->address, (const uint8_t[]){ PUSH_RSP, NOP, NOP, NOP },
-				  detour->unit->room);
-		}
+		patch_departure(assembler, detour, thunk);
+		last_patch(assembler)->function = stands_alone ? function_served_by(&detour->thunk) : 0;
 	}
 	set_origin(assembler, ORIGIN_NONE);
 }
@@ -428,7 +458,20 @@ static void patch_slot_uses(struct assembler *assembler)
 				      (const uint8_t[]){ ADDRESS_SIZE_PREFIX, CALL }, 2, thunk);
 		else if (use->length == SLOT_LOAD_SIZE)
 			patch_to_area(assembler, use->from, (const uint8_t[]){ bytes[0], 0x8d, bytes[2] }, 3, thunk);
+		else
+			continue;
+
+		const struct code_map *map = assembler->survey->map;
+		last_patch(assembler)->function = function_served_by(
+			&assembler->out->import_thunks[code_map_import_at(map, use->to) - map->imports.items]);
 	}
+}
+
+static int compare_patches(const void *left, const void *right)
+{
+	const struct wire_patch *a = left, *b = right;
+
+	return COMPARE(a->stage, b->stage) ?: COMPARE(b->address, a->address);
 }
 
 /* The probes of one name share a semaphore, which lies in writable data. */
@@ -463,6 +506,7 @@ void machine_rewrite(struct rewrite *rewrite, struct survey *survey, uint64_t im
 	resolve_branches(&assembler, &placement);
 	patch_slot_uses(&assembler);
 	raise_semaphores(&assembler);
+	array_sort(&rewrite->patches, compare_patches);
 	align(&assembler);
 	emit_captures(&assembler);
 

@@ -23,6 +23,7 @@ struct detour {
 	const struct unit *unit;
 	struct thunk thunk;
 	bool falls_through; /* out of its last instruction */
+	bool is_eviction;
 };
 
 /* A branch that stays in place, and whose target has moved. */

@@ -17,7 +17,7 @@ static void add_detour(struct placer *placer, const struct hook *hook, const str
 	space_claim(&placer->space, window->address, window->cover);
 	array_push(&placer->space.placement->detours,
 		   (struct detour){ window->address, window->length, departure, island, hook->unit, hook->thunk,
-				    window->falls_through });
+				    window->falls_through, false });
 	if (hook->address == hook->unit->address)
 		map_put(&placer->entries, hook->address, true);
 }

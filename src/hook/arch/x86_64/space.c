@@ -101,7 +101,8 @@ static uint64_t take_by_eviction(struct space *space, const struct unit *unit, u
 	array_push(&space->placement->detours, (struct detour){ .address = start,
 								.length = window.length,
 								.unit = unit,
-								.falls_through = window.falls_through });
+								.falls_through = window.falls_through,
+								.is_eviction = true });
 	return island;
 }
 

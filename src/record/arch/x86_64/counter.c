@@ -17,3 +17,8 @@ uint64_t counter_read(void)
 	__builtin_ia32_lfence();
 	return __builtin_ia32_rdtsc();
 }
+
+uint64_t counter_read_unordered(void)
+{
+	return __builtin_ia32_rdtsc();
+}

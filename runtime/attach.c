@@ -1,0 +1,62 @@
+/*
+ * The runtime's entry point, for a process that was not started with it. The recorder has borrowed one of its threads,
+ * and the others are running, so the plans are only prepared here. The recorder stops the threads to patch the code.
+ */
+#include "wire/attach.h"
+
+#include <link.h>
+
+#include "crash.h"
+#include "freestanding.h"
+#include "log.h"
+#include "modules.h"
+#include "session.h"
+#include "signal_action.h"
+#include "trigger_signals.h"
+#include "unhook.h"
+
+extern void *__libc_stack_end __attribute__((visibility("default")));
+/* The one function of libc that the runtime calls: it holds the lock over the list of modules while it calls back. */
+extern __typeof__(dl_iterate_phdr) dl_iterate_phdr __attribute__((weak, visibility("default")));
+
+wire_entry attach_entry;
+
+static int prepare_modules(struct dl_phdr_info *module, size_t size, void *unused)
+{
+	(void)module, (void)size, (void)unused;
+	modules_prepare_all();
+	return 1;
+}
+
+static bool is_interrupted(const struct wire_visit *visit)
+{
+	uint64_t pending = 0;
+
+	if (visit->restart != RESTART_ALWAYS)
+		SYSCALL(SYS_rt_sigpending, &pending, sizeof(pending));
+	for (pending &= ~visit->signal_mask; pending; pending &= pending - 1) {
+		struct kernel_action action = { 0 };
+
+		set_action(__builtin_ctzll(pending) + 1, NULL, &action);
+		if (has_handler(&action) && (visit->restart == RESTART_NEVER || !(action.flags & SA_RESTART)))
+			return true;
+	}
+	return false;
+}
+
+bool attach_entry(const struct wire_visit *visit)
+{
+	if (*visit->ticket && session_is_open())
+		return is_interrupted(visit);
+	crash_stop();
+	trigger_signals_stop();
+	log_forget_session();
+	unhook_start_over();
+	if (!*visit->ticket) {
+		session_leave();
+	} else if (session_join(visit->ticket, 0) && log_start((uintptr_t)__libc_stack_end, false)) {
+		dl_iterate_phdr(prepare_modules, NULL);
+		trigger_signals_start();
+	}
+	return is_interrupted(visit);
+}

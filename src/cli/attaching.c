@@ -1,0 +1,45 @@
+#include "cli/attaching.h"
+
+#include "filter/quantity.h"
+
+static struct error *set_process(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	return quantity_parse_count(text, 1, INT32_MAX, field);
+}
+
+/* A bare number of nanoseconds would surely be a mistake. */
+static struct error *set_duration(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	TRY(quantity_parse_duration(text, field));
+	if (!*(uint64_t *)field || !text[strspn(text, "0123456789.")])
+		return error_usage("'%s' is not a length of time, such as 2s or 500ms", text);
+	return NULL;
+}
+
+const struct option_group attaching_options = {
+	"Attaching",
+	(const struct command_option[]){
+		{ "pid", 'p', "PID", "Hook this running process, and restore its code afterwards", set_process,
+		  offsetof(struct running, attaches_to) },
+		{ "duration", 0, "TIME", "Detach after this long (default: on Ctrl-C, or when it ends)", set_duration,
+		  offsetof(struct running, duration) },
+		{ 0 },
+	},
+};
+
+struct error *attaching_check(const struct running *running, const struct invocation *invocation)
+{
+	if (!running->attaches_to && !*invocation->operands)
+		return error_usage("`record` needs PROGRAM [ARGUMENT...], or -p PID");
+	if (!running->attaches_to)
+		return running->duration ? error_usage("--duration needs -p; a program is recorded until it ends") :
+					   NULL;
+	if (*invocation->operands)
+		return error_usage("-p attaches to a process that is running, so it does not take '%s'",
+				   *invocation->operands);
+	if (running->keeps_pid || running->fixes_addresses)
+		return error_usage("--keep-pid and --no-randomize-addr apply to a program that we start, not with -p");
+	return NULL;
+}

@@ -1,0 +1,15 @@
+/* Offsets in the struct visit_frame of thread_state.c, for visit.S. */
+#pragma once
+
+#define FRAME_COOKIE 0
+#define FRAME_DLOPEN 8
+#define FRAME_ERRNO_LOCATION 16
+#define FRAME_PATH 24
+#define FRAME_ALL_SIGNALS 32
+#define FRAME_VISIT 40
+#define FRAME_SIGNAL_MASK 48
+#define FRAME_REGISTERS 64
+#define FRAME_RAX (FRAME_REGISTERS + 80)
+#define FRAME_RIP (FRAME_REGISTERS + 128)
+
+#define SYSCALL_SIZE 2

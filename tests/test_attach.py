@@ -1,0 +1,137 @@
+"""`record -p` hooks a process that was started with no preparation, and leaves it as it was."""
+
+import os
+import random
+import re
+import signal
+import subprocess
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+from harness import TRACELACE, Recording, build, record, tracelace, wait_until
+
+
+@contextmanager
+def running(*command):
+    """Starts a program that says when it is ready, and how it fared once its input ends."""
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True) as process:
+        try:
+            assert process.stdout.readline() == "ready\n"
+            yield process
+            assert process.communicate(timeout=60)[0] == "0 faults\n" and process.returncode == 0
+        finally:
+            process.kill()
+
+
+@pytest.fixture
+def busy():
+    with running(build("busy.c")) as process:
+        yield process
+
+
+def attach(process, *options, duration="20ms"):
+    return record("-p", process.pid, "--duration", duration, *options)
+
+
+def attach_until_seen(process, function, *options):
+    return wait_until(lambda: (recording := attach(process, *options)).calls()[function] and recording)
+
+
+def own_code(process):
+    line = next(line for line in Path(f"/proc/{process.pid}/maps").read_text().splitlines()
+                if " r-xp " in line and "/" in line)
+    low, high = (int(end, 16) for end in line.split()[0].split("-"))
+    with open(f"/proc/{process.pid}/mem", "rb") as memory:
+        memory.seek(low)
+        # The end of the last page is no one's, and may have been borrowed.
+        return memory.read(high - low).split(b"H\x89\xe3H\x8dS0")[0].rstrip(b"\0")
+
+
+def kilobytes(process, key):
+    return int(re.search(rf"{key}:\s*(\d+)", Path(f"/proc/{process.pid}/status").read_text())[1])
+
+
+def test_it_records_calls_and_restores_the_code(busy):
+    before = own_code(busy)
+    recording = attach_until_seen(busy, "mix")
+    info = recording.info()
+    assert info["complete"] and info["hooks"]["skipped"] == []
+    assert {"fib", "nothing", "same", "calls_first"} <= set(wait_until(lambda: attach(busy).calls()))
+    assert own_code(busy) == before
+    assert "SYSV" not in Path(f"/proc/{busy.pid}/maps").read_text()
+
+
+def test_two_hundred_cycles_leave_the_result_unchanged_and_memory_bounded(busy):
+    sizes = []
+    for cycle in range(200):
+        attach(busy, "--no-event", *(["-P", "fib"] if cycle % 2 else []), duration="1ms")
+        sizes.append((kilobytes(busy, "VmSize"), kilobytes(busy, "VmRSS")))
+    assert sizes[-1][0] - sizes[20][0] < 1024 and sizes[-1][1] - sizes[20][1] < 2048
+    attach_until_seen(busy, "fib")
+
+
+def test_the_process_survives_our_death_at_any_moment_and_can_be_attached_again(busy):
+    before, chooser = own_code(busy), random.Random(1)
+    for _ in range(60):
+        with subprocess.Popen([TRACELACE, "record", "-p", str(busy.pid), "--duration", "5ms", "-d", "/dev/null"],
+                              stderr=subprocess.DEVNULL) as recorder:
+            time.sleep(chooser.random() * 0.03)
+            recorder.kill()
+    attach_until_seen(busy, "fib")
+    assert own_code(busy) == before
+
+
+def test_an_interrupt_detaches_and_a_second_recorder_is_refused(busy):
+    with subprocess.Popen([TRACELACE, "record", "-P", "mix", "-p", str(busy.pid)], stderr=subprocess.PIPE) as recorder:
+        wait_until(lambda: Path("tracelace.data").exists() and Recording("tracelace.data").calls()["mix"])
+        assert "recorded already" in tracelace("record", "-d", "other", "-p", busy.pid, status=125).stderr
+        recorder.terminate()
+        assert recorder.wait() == 0
+    assert Recording("tracelace.data").info()["complete"] and not Path("other").exists()
+
+
+def test_children_that_are_started_meanwhile_are_followed():
+    child = build("nested.c", output="child")
+    script = f"echo ready; exec 3<&0; cat <&3 & while kill -0 $! 2>/dev/null; do {child}; done; echo 0 faults"
+    if os.geteuid() and Path("/proc/sys/kernel/yama/ptrace_scope").exists():
+        pytest.skip("a shell does not let us attach")
+    with running("sh", "-c", script) as shell:
+        attach_until_seen(shell, "inner")
+
+
+def test_a_refusal_names_its_cause(busy):
+    def refusal(*arguments):
+        return tracelace("record", *arguments, status=125).stderr
+
+    assert "no process 4194304" in refusal("-p", 4194304)
+    assert f"a thread of process {busy.pid}" in refusal("-p", max(map(int, os.listdir(f"/proc/{busy.pid}/task"))))
+    assert "does not take 'true'" in refusal("-p", busy.pid, "true")
+    assert "--duration needs -p" in refusal("--duration", "1s", "true")
+    assert "such as 2s" in refusal("-p", busy.pid, "--duration", "2")
+    assert os.listdir() == ["program"]
+
+
+def test_a_static_a_stopped_and_a_traced_process_are_refused():
+    source = """
+        #include <stdio.h>
+        #include <sys/prctl.h>
+        #include <sys/ptrace.h>
+        int main(int count) {
+            prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+            if (count > 1) ptrace(PTRACE_TRACEME, 0, 0, 0);
+            puts("ready"), fflush(stdout), getchar(), puts("0 faults");
+        }
+    """
+    with running(build(source, "-static", output="static")) as process:
+        assert "statically linked" in tracelace("record", "-p", process.pid, status=125).stderr
+    with running(build(source), "traced") as process:
+        assert f"another tracer has it, process {os.getpid()}" in tracelace("record", "-p", process.pid,
+                                                                           status=125).stderr
+    with running("./program") as process:
+        process.send_signal(signal.SIGSTOP)
+        wait_until(lambda: "T (stopped)" in Path(f"/proc/{process.pid}/status").read_text())
+        assert "it is stopped" in tracelace("record", "-p", process.pid, status=125).stderr
+        process.send_signal(signal.SIGCONT)

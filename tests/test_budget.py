@@ -1,0 +1,58 @@
+"""`--budget` unhooks the busiest functions while threads run, and says so."""
+
+import pytest
+
+from harness import WORKLOADS, build, record, run, tracelace
+
+BUSY = """
+#include <pthread.h>
+#include <stdio.h>
+#include <string.h>
+static _Atomic long total;
+__attribute__((noipa)) long tiny(long x) { return x * 3 + 1; }
+__attribute__((noipa)) void outer(void) {
+    static const char *volatile text = "abc";
+    long sum = 0;
+    for (int i = 0; i < 50000; i++)
+        sum += tiny(i) + strlen(text);
+    total += sum;
+}
+static void *work(void *unused) { for (int i = 0; i < 100; i++) outer(); return unused; }
+int main(void) {
+    pthread_t threads[3];
+    for (int i = 0; i < 3; i++) pthread_create(&threads[i], 0, work, 0);
+    for (int i = 0; i < 3; i++) pthread_join(threads[i], 0);
+    printf("%ld\\n", total);
+}
+"""
+
+
+@pytest.mark.parametrize("flags", [[], ["-fno-plt"]])
+def test_busy_functions_become_partial_and_outer_ones_stay_exact(flags):
+    program = build(BUSY, *flags)
+    recording = record("--budget", "5%", program)
+    assert recording.run.stdout == run(program).stdout and "unhooked to keep the budget" in recording.run.stderr
+
+    rows = {row["function"]: row for row in recording.rows()}
+    assert rows["outer"]["calls"] == 300 and "partial" not in rows["outer"]
+    assert rows["tiny"]["partial"] and rows["tiny"]["calls"] < 15_000_000
+    for view in (["report"], ["graph"], ["dump", "--flame-graph"]):
+        assert "tiny [partial]" in recording.text(*view)
+
+
+def test_with_no_budget_nothing_is_unhooked_and_the_flag_is_suggested():
+    recording = record(build(WORKLOADS / "fib.c"), 32)
+    assert recording.calls()["fib"] == 7_049_155 and not any("partial" in row for row in recording.rows())
+    assert "overhead about" in recording.run.stderr and "--budget 5%" in recording.run.stderr
+
+
+def test_sqlites_outer_functions_stay_exact():
+    program = build(WORKLOADS / "sqlite.c", "-l:libsqlite3.a", "-lm")
+    exact, partial = record(program).calls(), record("--budget", "5%", program)
+    whole = {row["function"]: row["calls"] for row in partial.rows() if "partial" not in row}
+    assert all(whole[name] == exact[name] for name in ("main", "sqlite3_exec", "sqlite3_step", "sqlite3VdbeExec"))
+
+
+@pytest.mark.parametrize("text", ["5", "0%", "-1%", "x%", "nan%"])
+def test_a_bad_budget_is_refused(text):
+    assert f"'{text}' is not a percentage" in tracelace("record", f"--budget={text}", "true", status=125).stderr
