@@ -170,12 +170,12 @@ void jit_watch_collect(struct jit_watch *watch, struct jit_table *code, struct n
 
 	watch->next_search = 0;
 	jit_watch_poll(watch, clock_now());
-	if (!watch->hits.count)
+	map_for_each(hit, &watch->hits)
+		array_push(&hits, hit->key);
+	if (!hits.items)
 		return;
 	if (watch->refusal)
 		notice_warn(notices, "%s", watch->refusal->message);
-	map_for_each(hit, &watch->hits)
-		array_push(&hits, hit->key);
 	array_sort(&hits, compare_addresses);
 	array_for_each(source, &watch->sources)
 		has_dump |= source->file->is_dump;

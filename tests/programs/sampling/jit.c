@@ -107,7 +107,7 @@ static void dumped(void)
 
 	int fd = open(path, O_RDWR | O_CREAT, 0644);
 	write(fd, (uint32_t[10]){ 0x4a695444, 1, 40, 0, 0, getpid() }, 40);
-	mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
+	(void)mmap(NULL, PAGE, PROT_READ | PROT_EXEC, MAP_PRIVATE, fd, 0);
 	RECORD(2, "script.js", first, 1, first, 42);
 	RECORD(0, "first", 0, first, first, CODE_SIZE, 1);
 	call(code, 3);
