@@ -283,6 +283,13 @@ def test_source_lines_are_stored_or_else_found_in_the_same_binary(compiler, flag
     assert ".c:" not in bare.text("replay", "--srcline")
 
 
+def test_a_source_outside_the_builds_folder_has_its_whole_path():
+    Path("build").mkdir()
+    shutil.copy(PROGRAMS / "listing.c", ".")
+    run("gcc", "-g", "../listing.c", cwd="build")
+    assert f"main() {{ /* {Path.cwd()}/listing.c:" in tracelace("--srcline", "build/a.out").stdout
+
+
 @pytest.mark.sanitized
 def test_info_lists_symbols_as_uftrace_does(folder):
     def tables(text):

@@ -30,7 +30,7 @@ struct location {
 	uint32_t folder_size; /* how much of the path is the folder that it was compiled in */
 };
 
-/* The path as views show it, which is as the compiler was given it. */
+/* The path as views show it, from the folder that it was compiled in, if it lies there. */
 static inline const char *location_path(struct location location)
 {
 	return location.file + location.folder_size;

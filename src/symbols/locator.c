@@ -141,6 +141,17 @@ static const char *declaring_file(Dwarf_Die *function)
 	return dwarf_filesrc(files, index, NULL, NULL);
 }
 
+/* Out-of-tree builds name their sources "../src/file.c", which is not a file of the build's folder. */
+static void drop_parent_steps(char *path)
+{
+	for (char *step; *path == '/' && (step = strstr(path, "/../"));) {
+		char *parent = memrchr(path, '/', (size_t)(step - path)) ?: path;
+		const char *rest = step + strlen("/..");
+
+		memmove(parent, rest, strlen(rest) + 1);
+	}
+}
+
 static struct location keep_location(struct dwarf_locator *locator, Dwarf_Die *unit, const char *name, int line)
 {
 	Dwarf_Attribute attribute;
@@ -151,6 +162,8 @@ static struct location keep_location(struct dwarf_locator *locator, Dwarf_Die *u
 
 	AUTO_FREE char *path = *name != '/' && folder && *folder == '/' ? string_format("%s/%s", folder, name) :
 									  string_copy(name);
+	drop_parent_steps(path);
+
 	uint64_t key = hash_string(path, 0);
 	if (!map_get(&locator->paths, key))
 		map_put_pointer(&locator->paths, key, catalog_keep_string(locator->catalog, path));
