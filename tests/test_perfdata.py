@@ -107,6 +107,15 @@ def test_a_branch_stack_of_open_calls_is_the_call_stack():
     assert stacks(file.save(), key="ip") == [["0x50", "0x30", "0x10"]]
 
 
+@pytest.mark.parametrize("order", "<>")
+def test_a_deferred_call_chain_joins_the_samples_that_have_its_cookie(order):
+    file, deferred = PerfFile(order=order), 2**64 - 640
+    for time, cookie in enumerate([7, 7, 8], 1):
+        file.sample(time, 10, 0xC0000000, deferred, cookie, mode=KERNEL)
+    file.side_band(22, file.pack("4Q", 7, 2, 0x10, 0x20), 4, 10)
+    assert stacks(file.save(), key="ip") == [["0xc0000000", "0x10", "0x20"]] * 2 + [["0xc0000000"]]
+
+
 @pytest.mark.parametrize("place", ["feature", "after a record", "inside a record", "split"])
 def test_a_tracepoint_has_its_name_and_fields(place):
     file = PerfFile(IP | TID | TIME | RAW, type=2, config=311)
@@ -202,7 +211,7 @@ def test_simpleperf_s_symbols_name_code_in_each_of_their_forms(form):
 
 
 def test_regions_have_their_full_names():
-    names = {"//anon": "[anon]", "[heap]": "[heap]", "[stack]": "[stack]", "[anon:v8/code space]": "[anon:v8/code space]",
+    names = {"//anon": "[anon]", "[heap]": "[heap]", "[stack]": "[stack]", "[anon:v8/a b]": "[anon:v8/a b]",
              "/memfd:jit/a (deleted)": "memfd:jit/a (deleted)", "/tmp/gone.so (deleted)": "gone.so (deleted)"}
     file = PerfFile()
     for n, path in enumerate(names, 1):
@@ -284,7 +293,7 @@ def test_a_sample_with_an_absurd_count_is_skipped():
 
 def test_a_feature_beyond_the_end_or_with_an_absurd_count_costs_only_itself():
     file = two_processes()
-    check_damaged(file, file.as_file()[:-10], 3, "a feature section lies beyond the end of the file (68 bytes at offset 0x")
+    check_damaged(file, file.as_file()[:-10], 3, "section lies beyond the end of the file (68 bytes at offset 0x")
     file.features[11] = file.pack("I", 2**32 - 1)
     recording = check_damaged(file, None, 3, "feature section 11 claims more than it holds (at offset 0x")
     assert recording.info()["facts"]["hostname"] == "elsewhere"

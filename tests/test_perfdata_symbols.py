@@ -19,25 +19,25 @@ PROGRAM = """#include <time.h>
 volatile long sink;
 static inline __attribute__((always_inline)) void inner(long n)
 {
-	sink += n * n; asm volatile(".globl inside; inside: nop");
+    sink += n * n; asm volatile(".globl inside; inside: nop");
 }
 static inline __attribute__((always_inline)) void outer(long n)
 {
-	inner(n);
-	sink++;
+    inner(n);
+    sink++;
 }
 static __attribute__((noinline)) void hidden(long n)
 {
-	for (long i = 0; i < n; i++)
-		outer(i);
+    for (long i = 0; i < n; i++)
+        outer(i);
 }
 asm(".text; label: nop; ret");
 int main(int count, char **words)
 {
-	for (int i = 0; i < 300; i++) {
-		hidden(count * 200000);
-		sink += clock();
-	}
+    for (int i = 0; i < 300; i++) {
+        hidden(count * 200000);
+        sink += clock();
+    }
 }
 """
 BASE = 0x555500000000
@@ -54,8 +54,8 @@ class Program:
 
     def __init__(self, *flags, compiler=None):
         self.path = build(PROGRAM, "-g", *flags, compiler=compiler)
-        self.symbols = {words[2]: int(words[0], 16) for words in map(str.split, run("nm", self.path).stdout.splitlines())
-                        if len(words) == 3}
+        listed = re.findall(r"^(\w+) \w (.+)", run("nm", self.path).stdout, re.M)
+        self.symbols = {name: int(address, 16) for address, name in listed}
         self.id = "".join(re.findall(r"Build ID: (\w+)", run("readelf", "-n", self.path).stdout))
         segment = re.search(r"LOAD +(\w+) (\w+) \w+ (\w+) \w+ R E", run("readelf", "-lW", self.path).stdout)
         self.offset, self.address, self.size = (int(number, 16) for number in segment.groups())
@@ -66,7 +66,8 @@ class Program:
         file.map(1, 10, BASE + self.address - skipped, -(-(self.size + skipped) // 4096) * 4096, path or self.path,
                  self.offset - skipped)
         for place in places:
-            file.sample(2, 10, *(BASE + self.symbols.get(one, one) for one in (place if type(place) is list else [place])))
+            chain = place if isinstance(place, list) else [place]
+            file.sample(2, 10, *(BASE + self.symbols.get(one, one) for one in chain))
         if self.id:
             file.build_id(path or self.path, bytes.fromhex(self.id), has_size=False)
         if host:
@@ -183,19 +184,19 @@ def test_debuginfod_is_asked_only_when_its_variable_is_set(monkeypatch):
     assert stacks(recording) == [["inner", "outer", "hidden"]]
 
 
-@pytest.mark.parametrize("source", ["option", "cache", "symfs"])
+@pytest.mark.parametrize("place, options", [("copy", ["--kallsyms=copy"]), ("proc/kallsyms", ["--symfs=."]),
+                                            (f".debug/.build-id/ab/{'ab' * 19}/kallsyms", [])])
 @pytest.mark.parametrize("line_end", ["\n", "\r\n"])
-def test_kallsyms_names_a_kernel_that_has_moved_since(source, line_end):
+def test_kallsyms_names_a_kernel_that_has_moved_since(place, options, line_end):
     file = PerfFile()
     file.map(0, -1, 0xFFFF0000, 0x8000, "[kernel.kallsyms]_text", offset=0xFFFF0000)
     file.build_id("[kernel.kallsyms]", b"\xab" * 20, mode=KERNEL)
     file.sample(1, 10, 0xFFFF0110, 0xFFFF0201, mode=KERNEL)
     recording = file.save()
     assert tops(recording) == ["[kernel.kallsyms]"]
-    path = Path({"option": "copy", "cache": f".debug/.build-id/ab/{'ab' * 19}/kallsyms", "symfs": "proc/kallsyms"}[source])
+    path = Path(place)
     path.parent.mkdir(parents=True, exist_ok=True)
-    path.write_text(line_end.join(["aaaa0000 T _text", "aaaa0100 t schedule", "aaaa0108 d data", "aaaa0200 T do_exit", ""]))
-    options = {"option": ["--kallsyms=copy"], "cache": [], "symfs": ["--symfs=."]}[source]
+    path.write_text("aaaa0000 T _text\naaaa0100 t schedule\naaaa0108 d data\naaaa0200 T do_exit\n", newline=line_end)
     assert stacks(recording, *options) == [["schedule", "do_exit"]]
 
 
@@ -207,6 +208,8 @@ def test_a_kernel_module_and_a_bpf_program_are_named():
     file.sample(2, 10, 0xFFFFB010, 0xFFFF9011, mode=KERNEL)
     Path("copy").write_text("ffff0000 T _text\nffff9000 t ext4_sync\t[ext4]\n")
     assert stacks(file.save(), "--kallsyms=copy") == [["bpf_prog_1_f", "ext4_sync"]]
+    Path("copy").write_text("00000000 T _text\n")
+    assert "copy /proc/kallsyms as root" in tracelace("report", "--kallsyms=copy").stderr
 
 
 @pytest.fixture

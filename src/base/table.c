@@ -15,7 +15,8 @@ char *table_add_page(struct table *table, uint32_t page, size_t item_size)
 void table_deinit(struct table *table)
 {
 	for (size_t page = 0; page < TABLE_PAGES; page++) {
-		free(table->pages[page]);
+		if (table->pages[page])
+			free(table->pages[page]);
 		atomic_init(&table->pages[page], NULL);
 	}
 }

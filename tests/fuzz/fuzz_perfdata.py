@@ -36,6 +36,8 @@ def with_copied_stack():
 
 def write_seeds(folder):
     packed = two_processes()
+    packed.sample(10, 11, 0xC0000000, 2**64 - 640, 7, mode=1)
+    packed.side_band(22, packed.pack("3Q", 7, 1, 0x1010), 11, 11)
     packed.compress(83, piece=60)
     for number, file in enumerate([two_processes(), two_processes(order=">"), packed, with_everything(),
                                    with_copied_stack()]):

@@ -10,6 +10,7 @@
 
 #include "base/buffer.h"
 #include "formats/perfdata/counters.h"
+#include "formats/perfdata/deferred_chains.h"
 #include "formats/perfdata/history.h"
 #include "formats/perfdata/own_symbols.h"
 #include "formats/perfdata/simpleperf.h"
@@ -55,6 +56,7 @@ struct perfdata_file {
 	struct history history;
 	ARRAY(struct block) blocks;
 	ARRAY(struct prior_value) priors;
+	struct deferred_chains deferred_chains;
 	uint64_t last_time, throttles;
 
 	struct buffer aux_info; /* the body of RECORD_AUXTRACE_INFO */

@@ -96,6 +96,12 @@ static bool read_kernel_symbols(const struct perfdata_file *file, const struct b
 	if (options->kallsyms) {
 		if (!kallsyms_read(symbols, options->kallsyms))
 			notice_warn(search.notices, "--kallsyms: cannot read %s: %m", options->kallsyms);
+		else if (!symbols->table.symbols.count)
+			notice_warn(
+				search.notices,
+				"--kallsyms: %s has no line of \"ADDRESS T NAME\" with an address; copy " KALLSYMS_PATH
+				" as root",
+				options->kallsyms);
 		return true;
 	}
 	if (options->symfs && kallsyms_read(symbols, copied) && symbols->table.symbols.count)

@@ -29,6 +29,7 @@ static void destroy(struct source *source)
 	history_deinit(&file->history);
 	array_deinit(&file->blocks);
 	array_deinit(&file->priors);
+	deferred_chains_deinit(&file->deferred_chains);
 	buffer_deinit(&file->aux_info);
 	array_deinit(&file->aux_buffers);
 	own_symbols_deinit(&file->own_symbols);

@@ -131,6 +131,8 @@ static bool take_kernel_record(struct scan *scan, const struct perf_record *reco
 	file->throttles += record->type == PERF_RECORD_THROTTLE;
 	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
 		return take_loss(scan, record, &stamp);
+	if (record->type == RECORD_DEFERRED_CHAIN)
+		return deferred_chains_add(&file->deferred_chains, stamp.tid, record->body);
 	return history_add_record(&file->history, record, &stamp);
 }
 

@@ -57,18 +57,20 @@ static unsigned mode_of_context(uint64_t context)
 static size_t add_chain(struct stack_builder *builder, const struct perf_event_attr *attr,
 			const struct perf_sample *sample, unsigned sample_mode)
 {
-	/* Since Linux 6.19 the user's part may come in a later record, and a cookie stands for it. */
-	const uint64_t deferred = (uint64_t)-640;
 	/* simpleperf's unwinder has stepped back into each call already. */
 	bool has_returns = !builder->file->is_simpleperf, is_first = builder->frames.count, is_return = false;
+	bool was_deferred = false;
 	unsigned mode = sample_mode;
 	size_t user_count = 0;
 
 	for (struct cursor in = sample->chain; cursor_left(&in);) {
 		uint64_t address = cursor_u64(&in);
 
-		if (address == deferred)
-			break;
+		if (address == CONTEXT_USER_DEFERRED && !was_deferred) {
+			in = deferred_chains_find(&builder->file->deferred_chains, sample->stamp.tid, cursor_u64(&in));
+			address = PERF_CONTEXT_USER;
+			was_deferred = true;
+		}
 		if (address >= PERF_CONTEXT_MAX) {
 			mode = mode_of_context(address);
 			is_return = false;
