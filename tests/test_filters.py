@@ -88,6 +88,7 @@ def tree(tmp_path_factory):
 
 
 @pytest.mark.parametrize("case", ALWAYS + AS_ITS_REPLAY + AS_ITS_RECORD)
+@pytest.mark.sanitized
 def test_recording_and_reading_both_give_uftraces_listing(tree, case):
     options, expected = shlex.split(case), []
     if case not in AS_ITS_RECORD:
@@ -103,8 +104,9 @@ def test_recording_and_reading_both_give_uftraces_listing(tree, case):
 
 
 @pytest.mark.sanitized
-@pytest.mark.parametrize("case", ["-T b@filter,backtrace,depth=2", "-T c@backtrace -H a", "-t 200ns", "-t 1us", "-t 2us",
-                                  "-t 1us -C d", "-t 1us -T e@time=100ns", "-T d@color=red -T b@color=bold --color=yes",
+@pytest.mark.parametrize("case", ["-T b@filter,backtrace,depth=2", "-T c@backtrace -H a", "-t 200ns", "-t 1us",
+                                  "-t 2us", "-t 1us -C d", "-t 1us -T e@time=100ns",
+                                  "-T d@color=red -T b@color=bold --color=yes",
                                   *(f"-T a@color={name} --color=yes" for name in
                                     ["green", "blue", "yellow", "magenta", "cyan", "gray"])])
 def test_replay_of_uftraces_data_is_its_own_to_the_byte(tree, case):
@@ -122,7 +124,7 @@ def test_a_time_range_shows_what_uftrace_does(tree):
 
 
 def test_live_applies_the_filters_once(tree):
-    listing = tracelace("--no-event", "-F", "a", "-H", "a", "-D", "1", "-T", "e@color=red", "--color=yes", tree / "tree")
+    listing = tracelace(*"--no-event -F a -H a -D 1 -T e@color=red --color=yes".split(), tree / "tree")
     assert calls_in(listing.stdout) == ["b();", "\033[91me\033[0m();"]
     assert "warning" not in listing.stderr
 
@@ -165,6 +167,7 @@ def test_a_pattern_that_matches_nothing_gets_one_warning(tree, options):
     ("-t -1", "'-1'"), ("-t 99999999999m", "too large"), ("-D 0", "'0'"), ("-D 2x", "'2x'"), ("-Z big", "'big'"),
     ("--max-stack 0", "'0'"), ("--match=fuzzy", "'fuzzy'"), ("--trace=maybe", "'maybe'"), ("-k", "comes later"),
     ("-K 2", "comes later"), ("--kernel-only", "comes later")])
+@pytest.mark.sanitized
 def test_a_bad_filter_is_refused_before_the_program_starts(tree, options, shown):
     assert shown in tracelace("record", *shlex.split(options), "touch", "started", status=125).stderr
     assert list(Path().iterdir()) == []
@@ -195,6 +198,7 @@ def test_time_filter_while_recording_keeps_the_long_calls_and_their_sleeps():
 
 @pytest.mark.parametrize("name", ["ucontext_round_robin.c", "exc_rethrow.cpp", "longjmp_nested.c", "tail_calls.c"])
 @pytest.mark.parametrize("options", ["-H main -D 2", "-Z 40", "-N ^_ -H ^m", "-C ^[a-l]"])
+@pytest.mark.sanitized
 def test_hard_stacks_are_filtered_alike_at_both_times(name, options):
     program = build(f"hard/{name}", "-lpthread")
     filtered = record("--no-event", *options.split(), program, path="filtered", status=None)
@@ -219,6 +223,7 @@ int main(void) { fib(5); for (int i = -2; i <= 2; i++) { mixed(i, i * (1L << 40)
     ("-F fib@if:arg1==2", {"fib": 9}), ("-F fib -N fib@if:arg1<4", {"fib": 2}),
     ("-C fib@if:arg1==3", {"main": 1, "fib": 4}), ("-H ^[am] -T fib@if:arg1==4,depth=1", {"fib": 7}),
     ("-T mixed@trace_on,if:arg1==-1 -T mixed@trace_off,if:arg1==1 --disable", {"mixed": 2, "after": 2})])
+@pytest.mark.sanitized
 def test_a_condition_guards_a_filter_or_trigger_at_both_times(options, expected):
     program = build(CONDITIONS, "-O0", "-g")
     filtered = record(*shlex.split(options), program)
@@ -233,9 +238,10 @@ def test_a_condition_on_an_argument_that_was_not_recorded_gets_a_warning():
     assert "arg1 was not recorded" in done.stderr and calls_in(done.stdout) == []
 
 
+@pytest.mark.sanitized
 def test_values_and_readings_stay_with_a_call_that_was_held_back():
-    recording = record("-C", "mixed", "-D", "2", "-T", "main@read=page-fault", "-T", "mixed@arg1/i32", "-R", "main@retval/i32",
-                       "-A", "fib@arg1", build(CONDITIONS, "-O0"))
+    options = "-C mixed -D 2 -T main@read=page-fault -T mixed@arg1/i32 -R main@retval/i32 -A fib@arg1"
+    recording = record(*options.split(), build(CONDITIONS, "-O0"))
     lines = [re.sub(r" \(major.*", "", line.strip()) for line in calls_in(recording.text("replay"))]
     assert lines == ["main() {", "/* read:page-fault", *(f"mixed({i});" for i in range(-2, 3)), "/* diff:page-fault",
                      "} = 0; /* main */"]
@@ -245,8 +251,8 @@ def test_sleeps_are_filtered_as_calls_of_linux_schedule():
     recording = record(build("#include <unistd.h>\nint main(void) { usleep(20000); }\n"), switches=True)
     if "linux:schedule" not in recording.text("replay"):
         pytest.skip("this kernel does not report switches")
-    for options, is_shown in [("-t 10ms", True), ("-D 3", True), ("-F usleep -D 1", False), ("-N linux:schedule", False),
-                              ("-T usleep@time=900s", False)]:
+    for options, is_shown in [("-t 10ms", True), ("-D 3", True), ("-F usleep -D 1", False),
+                              ("-N linux:schedule", False), ("-T usleep@time=900s", False)]:
         assert ("linux:schedule */" in recording.text("replay", *options.split())) == is_shown
 
 
@@ -259,6 +265,7 @@ int main(void) { left(); right(); }
 """
 
 
+@pytest.mark.sanitized
 def test_sampled_stacks_are_filtered_as_calls_are():
     done = tracelace("sample", "-o", "samples", build(SPINNER, "-O0"), status=None)
     if done.returncode:
@@ -320,14 +327,16 @@ def chunks_of(rng, task, calls, longest):
 
 
 def write_trees(rng, path, threads, longest):
-    catalog = native.catalog(*(name.encode() for name in NAMES)) + native.catalog_record(3, 2, 10, 11, 0, 1, 0, 0, b"two")
+    catalog = native.catalog(*(name.encode() for name in NAMES))
+    catalog += native.catalog_record(3, 2, 10, 11, 0, 1, 0, 0, b"two")
     chunks = [chunk for task, calls in enumerate(threads, 1) for chunk in chunks_of(rng, task, calls, longest)]
     Path(path).write_bytes(native.whole_file(catalog, *chunks))
     return Recording(path)
 
 
 def random_rules(rng):
-    rules = {action: set(rng.sample(NAMES, rng.choice([0, 0, 1, 2]))) for action in ["filter", "caller", "hide", "trace"]}
+    rules = {action: set(rng.sample(NAMES, rng.choice([0, 0, 1, 2])))
+             for action in ["filter", "caller", "hide", "trace"]}
     rules["notrace"] = set(rng.sample(NAMES, rng.randrange(2))) - rules["filter"]
     on, off = rng.sample(NAMES, 2)
     rules["trace_on"], rules["trace_off"] = ({on}, {off}) if rng.random() < 0.4 else (set(), set())
@@ -386,7 +395,8 @@ def test_random_rules_on_random_trees(seed):
 
 @pytest.mark.sanitized
 def test_a_range_counts_only_the_time_within_it_and_elapsed_time_from_the_start():
-    recording = write_trees(random.Random(1), "data", [[("a", 1000, 9000, [("b", 2000, 3000, []), ("c", 5000, 8000, [])])]], 1)
+    call = ("a", 1000, 9000, [("b", 2000, 3000, []), ("c", 5000, 8000, [])])
+    recording = write_trees(random.Random(1), "data", [[call]], 1)
     totals = {row["function"]: (row["calls"], row["total_ns"]) for row in recording.rows("-r", "1.5us~5us")}
     assert totals == {"a": (0, 3500), "b": (0, 500), "c": (1, 1000)}
     assert recording.text("replay", "-r", "4us~").splitlines()[1].split() == "4.000 us 3.000 us [ 10] | c();".split()
@@ -406,5 +416,6 @@ def test_tid_keeps_the_threads_that_it_names():
 def test_no_filter_hides_a_gap(options):
     damaged = bytearray(native.calls_chunk([(5, 1), (5, 0)], begin=2000))
     damaged[-1] ^= 1
-    Path("data").write_bytes(native.whole_file(native.catalog(b"a", b"b"), native.calls_chunk([(5, 1), (5, 0)]), damaged))
+    sound = native.calls_chunk([(5, 1), (5, 0)])
+    Path("data").write_bytes(native.whole_file(native.catalog(b"a", b"b"), sound, damaged))
     assert "/* gap: " in Recording("data").text("replay", *options.split())

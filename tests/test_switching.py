@@ -49,6 +49,7 @@ def works(*options):
     return calls["work"], calls["inner"]
 
 
+@pytest.mark.sanitized
 def test_a_trigger_switches_every_thread_at_one_instant(obey):
     orders, options = "wt+twt-ttw" * 200, ["--trace=off", "-T", "on@trace_on", "-T", "off@trace_off"]
     obeying(obey, orders, *options)
@@ -68,6 +69,7 @@ def test_time_while_tracing_is_off_is_not_counted(obey):
                                      (("15", signal.SIGTERM), ("SIGRTMIN", signal.SIGRTMIN)),
                                      (("SIGRTMIN+2", signal.SIGRTMIN + 2), ("RTMAX-1", signal.SIGRTMAX - 1)),
                                      (("SIGRTMAX", signal.SIGRTMAX), ("HUP", signal.SIGHUP))])
+@pytest.mark.sanitized
 def test_signals_switch_tracing(obey, on, off):
     obeying(obey, ["w", f"k{on[1]}", "w", "t", f"k{off[1]}", "t", "w", f"k{on[1]}", "t"],
             "--disable", f"--signal={on[0]}@trace_on", "--signal", f"{off[0]}@trace_off")
@@ -120,6 +122,7 @@ def test_a_bad_signal_trigger_is_refused(text, shown):
     ("-t 900s", "-t 0", (4, 4)), ("-N inner", "-N inner@clear", (6, 4)), ("-F inner", "-F inner@clear", (4, 6)),
     ("-C work", "-C work@clear", (6, 4)), ("-H w* --match=glob", "-H work@clear", (4, 6)),
     ("-T work@depth=1,hide", "-T work@clear=depth+hide", (4, 6))])
+@pytest.mark.sanitized
 def test_the_agent_changes_filters_from_that_moment(obey, change, undo, counts):
     with running(obey, "-g") as session:
         session.order("w", "t")
@@ -130,6 +133,7 @@ def test_the_agent_changes_filters_from_that_moment(obey, change, undo, counts):
     assert works() == counts
 
 
+@pytest.mark.sanitized
 def test_a_refused_request_changes_nothing(obey):
     with running(obey, "-g") as session:
         assert "'soon'" in session.tell("-N", "work", "-t", "soon", status=125)
@@ -153,7 +157,8 @@ def test_there_is_no_agent_unless_it_is_asked_for(obey):
 @pytest.mark.skipif(os.geteuid() != 0, reason="only root can become another user")
 def test_another_user_cannot_use_the_agent(obey):
     client = ("import socket, sys; s = socket.socket(socket.AF_UNIX, socket.SOCK_SEQPACKET); "
-              "s.connect('\\0tracelace-agent-' + sys.argv[1]); print('connected'); s.send(b'Ooff\\0'); print(s.recv(99))")
+              "s.connect('\\0tracelace-agent-' + sys.argv[1]); print('connected'); "
+              "s.send(b'Ooff\\0'); print(s.recv(99))")
     with running(obey, "-g") as session:
         answer = run("/usr/bin/python3", "-c", client, session.pid, user=65534, cwd="/", status=None).stdout
         assert answer in ("connected\n", "connected\nb''\n")
@@ -223,7 +228,8 @@ def test_rt_prio_raises_only_the_recorder_or_says_why_not():
     assert policies == ["SCHED_OTHER", "SCHED_OTHER" if "--rt-prio needs" in done.stderr else "SCHED_FIFO"]
 
 
-@pytest.mark.parametrize("options, shown", [("-b 1T true", "'T'"), ("-b 1G true", "256M"), ("--rt-prio 100 true", "'100'"),
+@pytest.mark.parametrize("options, shown", [("-b 1T true", "'T'"), ("-b 1G true", "256M"),
+                                            ("--rt-prio 100 true", "'100'"),
                                             ("--clock wall true", "'wall'"), ("-F .@kernel true", "comes later"),
                                             ("script.py", "Python functions comes later")])
 def test_what_cannot_be_done_is_refused(options, shown):
