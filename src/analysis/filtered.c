@@ -45,6 +45,7 @@ struct filtered_reader {
 	size_t segment, next_switch;
 	bool has_begun, has_ended;
 	switch_points found;
+	enum action last_found; /* in this segment, or 0 */
 };
 
 static void keep(struct event_sink *sink, const struct event *events, size_t count)
@@ -62,10 +63,9 @@ static void hear(struct switch_listener *listener, uint64_t time, enum action ac
 
 	if (!reader->filtered->is_surveying)
 		return;
-
-	const struct switch_point *last = reader->found.count ? array_last(&reader->found) : NULL;
-	if (!last || last->segment != point.segment || last->action != action || reader->filtered->repeats_count)
+	if (action != reader->last_found || reader->filtered->repeats_count)
 		array_push(&reader->found, point);
+	reader->last_found = action;
 }
 
 static struct reader *create_reader(struct source *source)
@@ -135,6 +135,7 @@ static void start(struct reader *base, const struct segment *segment)
 	reader->next = 0;
 	reader->segment = segment->locator;
 	reader->has_ended = false;
+	reader->last_found = 0;
 	reader->has_begun = inner->begin >= filtered->from;
 	engine_reset(reader->engine);
 	if (!reader->has_begun)

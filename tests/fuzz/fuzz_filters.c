@@ -76,8 +76,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	catalog = catalog ?: catalog_create();
 	for (uint32_t i = catalog->function_count - 1; i < FUNCTIONS; i++)
-		catalog_add_function(catalog,
-				     &(struct function){ names[i], .size = 10 * i, .location = { "/src/a.c" } });
+		catalog_add_function(catalog, &(struct function){ names[i], .size = 10 * i,
+								  .location = { .file = "/src/a.c" } });
 	filter->catalog = catalog;
 	array_for_each(option, &options) {
 		error_destroy(trigger_parse_signal(option->text, &signal, &action));
