@@ -19,7 +19,8 @@ def on_idle_system(*command: object) -> float:
 
 def run() -> None:
     program = build_workload("ping_pong")
-    ours, theirs = [TRACELACE, "record"], ["uftrace", "record", "--force"]
+    ours: list[object] = [TRACELACE, "record"]
+    theirs: list[object] = ["uftrace", "record", "--force"]
 
     print("start-up and finish, on an idle system")
     show_beside("with scheduling events", on_idle_system(*ours, program, 0), on_idle_system(*theirs, program, 0), "ms",

@@ -15,8 +15,9 @@ def compare(label: str, *arguments: object) -> None:
 
 def run() -> None:
     fib = build_workload("fib", "-g", "-pg")
-    for label, command in (("fib", [fib]), ("fib with -a", ["-a", fib, 31]),
-                           ("sqlite", ["-P", ".", build_workload("sqlite")])):
+    commands: dict[str, list[object]] = {"fib": [fib], "fib with -a": ["-a", fib, 31],
+                                         "sqlite": ["-P", ".", build_workload("sqlite")]}
+    for label, command in commands.items():
         print(f"uftrace.data of {label}")
         output("uftrace", "record", *command)
         compare("report", "report")

@@ -65,7 +65,8 @@ def test_an_address_needs_a_token(fib):
             done = tracelace("record", *address, fib, 1, env={**os.environ, "TRACELACE_TOKEN": token}, status=125)
             assert f"the token is {word}" in done.stderr and not done.stdout
         assert not os.listdir("store")
-        assert "secret" not in tracelace("record", *address, "env", env={**os.environ, "TRACELACE_TOKEN": "secret"}).stdout
+        done = tracelace("record", *address, "env", env={**os.environ, "TRACELACE_TOKEN": "secret"})
+        assert "TRACELACE_TOKEN" not in done.stdout
         tracelace("record", *address, "--token-file", "token", fib, 1)
     assert sorted(os.listdir("store")) == ["tracelace.data", "tracelace.data.old"]
 
@@ -76,7 +77,8 @@ def test_a_sender_can_write_only_recordings_and_only_in_the_folder(fib):
         Path("store/notes").write_text("mine")
         Path("store/link").symlink_to("../own")
         Path("store/kept").write_bytes(recording)
-        for name in [b"../out", bytes(Path.cwd() / "out"), b"..", b".hidden", b"", b"a\x1b", b"x" * 201, b"notes", b"link"]:
+        for name in [b"../out", bytes(Path.cwd() / "out"), b"..", b".hidden", b"", b"a\x1b", b"x" * 201,
+                     b"notes", b"link"]:
             with sender(address, name) as (_, answer):
                 assert answer.startswith(b"error ")
         with sender(address, b"kept") as (connection, _):

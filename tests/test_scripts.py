@@ -149,7 +149,8 @@ def test_closed_and_full_outputs(language):
 
 
 @pytest.mark.parametrize("language, text", [
-    ("py", "def tracelace_sample(c): print(c['weight'] > 0, c['name'] == c['stack'][0]['name'], c['stack'][0]['module'])"),
+    ("py", "def tracelace_sample(c):\n"
+           "    print(c['weight'] > 0, c['name'] == c['stack'][0]['name'], c['stack'][0]['module'])"),
     ("lua", "function tracelace_sample(c) print(c.weight > 0, c.name == c.stack[1].name, c.stack[1].module) end")])
 def test_samples_have_a_callback(language, text):
     if tracelace("sample", build(WORKLOADS / "fib.c"), 36, status=None).returncode:

@@ -65,10 +65,12 @@ def programs(tmp_path_factory):
 
 @pytest.mark.parametrize("options", [
     "", "-a", "-A . -R ^s", "-a -A numbers@arg2 -R numbers@retval/x16", "-A numbers@arg2 -A numbers",
-    "-A numbers@arg2 -A numbers@arg1/x32 -A numbers@arg2/i16", "-A num.*@arg3,arg1 -A numbers@arg1/c -A n.*@arg1/i16,arg2",
+    "-A numbers@arg2 -A numbers@arg1/x32 -A numbers@arg2/i16",
+    "-A num.*@arg3,arg1 -A numbers@arg1/c -A n.*@arg1/i16,arg2",
     "-T strings@arg1/s,retval -A strings@arg4", "--match=glob -A str*s@arg1/x -A atoi@plt,arg1/s -A enums@plt,arg1",
     "-A numbers@values,arg1%rsi,arg2%rsi,arg1%stack+1,arg1 -A atoi@libc,arg1 -A space::text@arg2",
-    "-E old:probe -W cpu -T nothing@read=proc/statm -T enums@read=page-fault", "-e", "-t 1ns -D 2", "-N numbers -F main"])
+    "-E old:probe -W cpu -T nothing@read=proc/statm -T enums@read=page-fault",
+    "-e", "-t 1ns -D 2", "-N numbers -F main"])
 def test_replay_is_the_same_to_the_byte(programs, options):
     ours = record_old("--no-sched", *options.split(), *programs["values"]).text("replay")
     assert "main(" in ours
@@ -96,7 +98,8 @@ def test_threads_forks_and_execs_replay_as_in_uftrace(programs):
 
 def test_report_agrees_across_many_segments(programs):
     recording = record_old(programs["fib"], 26)
-    rows = [{line[38:]: line[:38] for line in text.splitlines()} for text in (recording.text("report"), uftrace("report"))]
+    rows = [{line[38:]: line[:38] for line in text.splitlines()}
+            for text in (recording.text("report"), uftrace("report"))]
     assert rows[0] == rows[1]
     assert recording.calls()["fib"] == 392835
     assert recording.info()["calls"] == sum(recording.calls().values())
@@ -124,7 +127,8 @@ def test_counters_and_losses_that_this_machine_cannot_record(programs):
     time = int.from_bytes(entry[:8], "little")
     counters = b"".join(packed(time, EVENT, number, data=struct.pack("<QQ", 5, 7)) for number in range(100005, 100011))
     thread_file().write_bytes(entry + counters + leave)
-    ours, theirs = (re.findall(r"\w+:pmu-\w+ \(\S+ [\w=+]+", text) for text in (recording.text("replay"), uftrace("replay")))
+    ours, theirs = (re.findall(r"\w+:pmu-\w+ \(\S+ [\w=+]+", text)
+                    for text in (recording.text("replay"), uftrace("replay")))
     assert len(ours) == 6 and ours == theirs
 
     thread_file().write_bytes(entry + packed(0, LOST, 42) + leave)

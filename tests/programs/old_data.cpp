@@ -17,18 +17,41 @@ struct box {
 
 extern "C" {
 int variable;
-char numbers(char c, short, int, long) { return c; }
-void floats(float, double, long double) {}
-const char *strings(const char *first, const char *, const char *, int) { return first; }
-colour enums(colour c, mode) { return c; }
-point structs(point p, box, int) { return p; }
-void *pointers(void *p, void (*)()) { return p; }
-void nothing() {}
+char numbers(char c, short, int, long)
+{
+	return c;
+}
+void floats(float, double, long double)
+{
+}
+const char *strings(const char *first, const char *, const char *, int)
+{
+	return first;
+}
+colour enums(colour c, mode)
+{
+	return c;
+}
+point structs(point p, box, int)
+{
+	return p;
+}
+void *pointers(void *p, void (*)())
+{
+	return p;
+}
+void nothing()
+{
+}
 }
 
-namespace space {
-int text(std::string, bool) { return 3; }
+namespace space
+{
+int text(std::string, bool)
+{
+	return 3;
 }
+} // namespace space
 
 int main(int count, char **libraries)
 {
