@@ -28,7 +28,7 @@ def run() -> None:
     show("with --no-event", f"{on_idle_system(*ours, '--no-event', program, 0):8.2f} ms")
 
     print("two threads that wake each other")
-    times = median_seconds(*([*tool, *option, program, ROUND_TRIPS] for tool in (ours, theirs)
-                             for option in ([], ["--no-event"])))
+    options: list[list[object]] = [[], ["--no-event"]]
+    times = median_seconds(*([*tool, *option, program, ROUND_TRIPS] for tool in (ours, theirs) for option in options))
     for label, pair in (("a round trip", times[0::2]), ("  with --no-event", times[1::2])):
         show_beside(label, pair[0] * 1e6 / ROUND_TRIPS, pair[1] * 1e6 / ROUND_TRIPS, "us", "uftrace")

@@ -1,9 +1,6 @@
 #include "cli/option_file.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <iconv.h>
-#include <unistd.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -97,16 +94,11 @@ struct error *option_file_split(struct arena *memory, const char *bytes, size_t 
 
 static struct error *read_contents(const char *path, struct buffer *contents)
 {
-	enum { STEP = 16384 };
-	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-
-	for (ssize_t got = fd; got >= 0 && contents->size <= OPTION_FILE_LIMIT; contents->size += (size_t)got) {
-		got = TEMP_FAILURE_RETRY(read(fd, buffer_reserve(contents, STEP), STEP));
-		if (got <= 0)
-			return got ? error_usage("cannot read it: %m") : NULL;
-	}
-	return fd < 0 ? error_usage("cannot read it: %m") :
-			error_usage("it is larger than %d MiB, the limit for options", OPTION_FILE_LIMIT >> 20);
+	if (!file_read_up_to(path, OPTION_FILE_LIMIT, contents))
+		return error_usage("cannot read it: %m");
+	if (contents->size > OPTION_FILE_LIMIT)
+		return error_usage("it is larger than %d MiB, the limit for options", OPTION_FILE_LIMIT >> 20);
+	return NULL;
 }
 
 struct error *option_files_read(struct option_files *files, const char *path, char ***words)

@@ -8,23 +8,31 @@
 
 #define BUILD_ID_LINE "# build-id: "
 
-/* "ADDRESS TYPE NAME", or since uftrace 0.14 "ADDRESS SIZE TYPE NAME". The types are nm's. */
-static void add_line(struct symbol_table *table, char *line)
+char symbol_parse_line(char *line, struct symbol *symbol)
 {
 	char *at;
-	struct symbol symbol = { .address = strtoull(line, &at, 16) };
 
+	*symbol = (struct symbol){ .address = strtoull(line, &at, 16) };
 	if (at == line || *at++ != ' ')
-		return;
+		return 0;
 	if (isxdigit((unsigned char)at[0]) && isxdigit((unsigned char)at[1])) {
-		symbol.size = strtoull(at, &at, 16);
+		symbol->size = strtoull(at, &at, 16);
 		at += *at == ' ';
 	}
-	if (!at[0] || !strchr("TtWw", at[0]) || at[1] != ' ' || !at[2])
-		return;
-	symbol.binding = at[0] == 'T' ? STB_GLOBAL : at[0] == 't' ? STB_LOCAL : STB_WEAK;
-	symbol.name = at + 2;
-	array_push(&table->symbols, symbol);
+	if (!at[0] || at[1] != ' ' || !at[2])
+		return 0;
+	symbol->binding = at[0] == 'T' ? STB_GLOBAL : at[0] == 't' ? STB_LOCAL : STB_WEAK;
+	symbol->name = at + 2;
+	return at[0];
+}
+
+static void add_line(struct symbol_table *table, char *line)
+{
+	struct symbol symbol;
+	char type = symbol_parse_line(line, &symbol);
+
+	if (type && strchr("TtWw", type))
+		array_push(&table->symbols, symbol);
 }
 
 bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id)

@@ -24,3 +24,5 @@ void symbol_folder_attach(struct catalog *catalog, const char *path, struct noti
 
 /* Adds the functions in the text of a .sym file, with names that point into it. False if it is of another build. */
 bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id);
+/* "ADDRESS TYPE NAME", or since uftrace 0.14 "ADDRESS SIZE TYPE NAME". Returns the type, as nm gives it, or 0. */
+char symbol_parse_line(char *line, struct symbol *symbol);

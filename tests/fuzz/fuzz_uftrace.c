@@ -12,9 +12,10 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
-static const char *const names[] = { "info",  "task.txt", "sid-0000000000000001.map",
-				     "p.sym", "p.dbg",	  "events.txt",
-				     "1.dat", "2.dat",	  "perf-cpu0.dat" };
+static const char *const names[] = { "info",	    "task.txt", "sid-0000000000000001.map",
+				     "p.sym",	    "p.dbg",	"events.txt",
+				     "1.dat",	    "2.dat",	"perf-cpu0.dat",
+				     "default.opts" };
 
 static void write_files(int folder, const uint8_t *data, size_t size)
 {

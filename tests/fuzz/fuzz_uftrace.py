@@ -37,5 +37,5 @@ def write_seeds(folder):
     records = (kernel(21, 14, 0x2000) + kernel(23, 14, 0) + kernel(35, 3, 0, struct.pack("<II8s", 1, 1, b"name")) +
                kernel(50, 4, 0, struct.pack("<IIIIQ", 1, 0, 1, 0, 50)))
     files = [INFO, TASKS, b"1000-2000 r-xp 0 00:00 0 /p build-id:1234\n", SYMBOLS, DEBUG, b"EVENT: 1000000 a:b\n",
-             parent, child, records]
+             parent, child, records, b"-t 1ns"]
     (folder / "family").write_bytes(b"\n=====\n".join(files))

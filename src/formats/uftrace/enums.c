@@ -1,25 +1,7 @@
 #include "formats/uftrace/enums.h"
 
-#include <inttypes.h>
-
 #include "base/text.h"
-
-struct member {
-	int64_t number;
-	const char *name;
-};
-
-struct definition {
-	size_t count;
-	struct member members[]; /* the largest first */
-};
-
-static int compare_members(const void *first, const void *second)
-{
-	const struct member *a = first, *b = second;
-
-	return COMPARE(b->number, a->number) ?: COMPARE(a->name, b->name);
-}
+#include "symbols/data_type.h"
 
 static char *trimmed(char *text)
 {
@@ -29,9 +11,15 @@ static char *trimmed(char *text)
 	return text;
 }
 
-static const struct definition *read_members(struct arena *memory, char *text)
+/* The size of an enum is not stored. A negative int may come with or without the upper half of its register. */
+static uint64_t as_stored(uint64_t value)
 {
-	ARRAY(struct member) members = { 0 };
+	return (int64_t)value == (int32_t)value ? (uint32_t)value : value;
+}
+
+static const struct enumeration *read_members(struct arena *memory, char *text)
+{
+	ARRAY(struct enumerator) members = { 0 };
 	uint64_t next = 0;
 
 	for (char *item; (item = strsep(&text, ","));) {
@@ -40,16 +28,13 @@ static const struct definition *read_members(struct arena *memory, char *text)
 		if (item)
 			next = strtoull(item, NULL, 0);
 		if (*name)
-			array_push(&members, (struct member){ (int64_t)next++, name });
+			array_push(&members, (struct enumerator){ name, as_stored(next++) });
 	}
-	array_sort(&members, compare_members);
 
-	struct definition *definition = arena_allocate(memory,
-						       sizeof(*definition) + members.count * ITEM_SIZE(&members));
-	array_for_each(member, &members)
-		definition->members[definition->count++] = *member;
+	struct enumeration enumeration = { arena_copy(memory, members.items, members.count * ITEM_SIZE(&members)),
+					   members.count, .has_flags = true };
 	array_deinit(&members);
-	return definition;
+	return arena_copy(memory, &enumeration, sizeof(enumeration));
 }
 
 void enums_read(struct map *enums, struct arena *memory, char *text)
@@ -64,26 +49,13 @@ void enums_read(struct map *enums, struct arena *memory, char *text)
 
 bool enums_spell(const struct map *enums, const char *name, uint64_t number, struct buffer *out)
 {
-	const struct definition *definition = map_get_pointer(enums, hash_string(name, 0));
-	size_t count = definition ? definition->count : 0, start = out->size;
+	const struct enumeration *enumeration = map_get_pointer(enums, hash_string(name, 0));
+	size_t start = out->size;
 
-	for (size_t i = 0; i < count; i++) {
-		/* A negative int is stored as its register was, with or without the upper half. */
-		if (definition->members[i].number == (int64_t)number ||
-		    (number <= UINT32_MAX && definition->members[i].number == (int32_t)number)) {
-			buffer_text(out, definition->members[i].name);
-			return true;
-		}
-	}
-	for (size_t i = 0; i < count && definition->members[i].number > 0 && number <= INT32_MAX; i++) {
-		uint64_t bits = (uint64_t)definition->members[i].number;
-
-		if ((number & bits) == bits) {
-			buffer_printf(out, "%s%s", out->size > start ? "|" : "", definition->members[i].name);
-			number &= ~bits;
-		}
-	}
-	if (out->size > start && number)
-		buffer_printf(out, "+%#" PRIx64, number);
+	/* A negative number is no set of flags. */
+	if (enumeration)
+		enumeration_spell(&(struct enumeration){ enumeration->enumerators, enumeration->count,
+							 number <= INT32_MAX },
+				  as_stored(number), out);
 	return out->size > start;
 }

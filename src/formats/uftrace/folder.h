@@ -6,6 +6,7 @@
  *     sid-ID.map       a program's modules, as in /proc/PID/maps
  *     MODULE.sym       "ADDRESS [SIZE] TYPE NAME", from the module's start
  *     MODULE.dbg       each function's place in the source and its specs from DWARF, and the enums that those name
+ *     default.opts     the -t of the recording, which did not reach the kernel's records
  *     events.txt       the names of SDT probes
  *     TID.dat          a thread's records: see walker.c
  *     perf-cpuN.dat    the kernel's records of switches and tasks
@@ -88,7 +89,7 @@ struct strand {
 	size_t first_record, end_record; /* of the kernel's */
 
 	ARRAY(struct bookmark) bookmarks;
-	ARRAY(open_calls) forks; /* its open calls at each fork */
+	ARRAY(struct bookmark) forks; /* just inside each call that forks */
 	uint64_t end_offset; /* in the file */
 	uint64_t calls, lost;
 	const char *trouble; /* why it could not be read to its end, or NULL */

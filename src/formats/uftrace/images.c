@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "formats/uftrace/enums.h"
 #include "formats/uftrace/folder.h"
+#include "symbols/symbol_folder.h"
 
 /* Beyond this, addresses with no symbol share one name. */
 enum { NAMELESS_LIMIT = 1 << 16 };
@@ -45,21 +46,15 @@ static char *read_companion(struct folder *folder, const struct image *image, co
 
 static void read_symbol(struct image *image, char *line)
 {
-	char *rest, *id = after_prefix(line, "# build-id: ");
-	struct image_symbol symbol = { .address = strtoull(line, &rest, 16) };
+	const char *id = after_prefix(line, "# build-id: ");
+	struct symbol symbol;
+	char type = symbol_parse_line(line, &symbol);
 
 	if (id && !image->module.build_id.size)
 		image->module.build_id = parse_build_id(id);
-	if (rest == line || strlen(rest) < strlen(" T f"))
-		return;
-	if (rest[2] != ' ')
-		symbol.size = strtoull(rest, &rest, 16);
-	if (strlen(rest) < strlen(" T f"))
-		return;
-	symbol.type = rest[1];
-	rest += strlen(" T ");
-	symbol.name = strsep(&rest, "\t");
-	array_push(&image->symbols, symbol);
+	if (type)
+		array_push(&image->symbols,
+			   (struct image_symbol){ symbol.address, symbol.size, symbol.name, .type = type });
 }
 
 static int compare_symbols(const void *first, const void *second)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include "filter/quantity.h"
 #include "formats/uftrace/folder.h"
 
 typedef __typeof__(((struct folder *)0)->records) record_list;
@@ -57,8 +58,20 @@ static const struct task_record *skip_prelude(struct folder *folder, const struc
 	return record;
 }
 
+static uint64_t read_threshold(struct folder *folder)
+{
+	char *options = folder_read_text(folder, "default.opts"), *time = options ? strstr(options, "-t ") : NULL;
+	uint64_t threshold = 0;
+
+	if (time) {
+		time += strlen("-t ");
+		error_destroy(quantity_parse_duration(strsep(&time, " \r\n"), &threshold));
+	}
+	return threshold;
+}
+
 /* Stops at an exec, which names the next task. */
-static const struct task_record *take_own(struct folder *folder, const struct strand *strand,
+static const struct task_record *take_own(struct folder *folder, const struct strand *strand, uint64_t threshold,
 					  const struct task_record *record, const struct task_record *end)
 {
 	for (; record < end && record->tid == strand->tid && record->time < strand->until; record++) {
@@ -71,7 +84,7 @@ static const struct task_record *take_own(struct folder *folder, const struct st
 		if (record->kind == TASK_RECORD_NAME || record->kind == TASK_RECORD_EXIT) {
 			array_push(&folder->records, *record);
 		} else if (task_record_leaves_cpu(record) && record + 1 < end && record[1].tid == record->tid &&
-			   record[1].kind == TASK_RECORD_RUN) {
+			   record[1].kind == TASK_RECORD_RUN && record[1].time - record->time >= threshold) {
 			array_push(&folder->records, record[0]);
 			array_push(&folder->records, record[1]);
 		}
@@ -89,9 +102,10 @@ void kernel_records_read(struct folder *folder)
 	array_sort(&all, compare_records);
 
 	const struct task_record *record = all.items, *end = all.items + all.count;
+	uint64_t threshold = read_threshold(folder);
 	array_for_each(strand, &folder->strands) {
 		strand->first_record = folder->records.count;
-		record = take_own(folder, strand, skip_prelude(folder, strand, record, end), end);
+		record = take_own(folder, strand, threshold, skip_prelude(folder, strand, record, end), end);
 		strand->end_record = folder->records.count;
 	}
 	array_deinit(&all);

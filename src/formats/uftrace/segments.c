@@ -31,11 +31,11 @@ static const open_calls *find_fork(const struct survey *survey, const struct str
 
 	for (const struct forker *forker = map_get_pointer(&survey->forkers, (uint32_t)child->forked_from); forker;
 	     forker = forker->next) {
-		for (size_t i = forker->strand->forks.count; i--;) {
-			const open_calls *calls = &forker->strand->forks.items[i];
+		for (size_t i = array_rank_by(&forker->strand->forks, time, child->begin); i--;) {
+			const open_calls *calls = &forker->strand->forks.items[i].calls;
 			const struct open_call *fork = array_last(calls);
 
-			if (fork->start > child->begin || fork->address != exit.address || fork->level != exit.level)
+			if (fork->address != exit.address || fork->level != exit.level)
 				continue;
 			if (!latest || fork->start > array_last(latest)->start)
 				latest = calls;
@@ -53,13 +53,14 @@ static void inherit_calls(const struct survey *survey, struct walker *walker)
 		return;
 
 	const open_calls *calls = find_fork(survey, walker->strand, exit);
-	for (size_t i = 0; calls && i < calls->count; i++) {
-		array_push(&walker->calls, calls->items[i]);
+	if (!calls)
+		return;
+	/* Until that return, the child ran only uftrace's own code. */
+	walker_skip_to(walker, exit.start);
+	array_for_each(call, calls) {
+		array_push(&walker->calls, *call);
 		array_last(&walker->calls)->start = walker->time;
 	}
-	/* The task begins inside them, so there is no place for the event that says so. */
-	if (calls && walker->next_record < walker->strand->end_record)
-		walker->next_record += walker->folder->records.items[walker->next_record].kind == TASK_RECORD_FORK;
 }
 
 static void measure_file(const struct folder *folder, struct strand *strand)

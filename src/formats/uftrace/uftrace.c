@@ -11,8 +11,8 @@ static void destroy_strand(struct strand *strand)
 {
 	array_for_each(bookmark, &strand->bookmarks)
 		array_deinit(&bookmark->calls);
-	array_for_each(calls, &strand->forks)
-		array_deinit(calls);
+	array_for_each(fork, &strand->forks)
+		array_deinit(&fork->calls);
 	array_deinit(&strand->bookmarks);
 	array_deinit(&strand->forks);
 }

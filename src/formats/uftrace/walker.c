@@ -271,7 +271,7 @@ static size_t open_call(struct walker *walker, const struct callee *callee, stru
 	if (walker->tally) {
 		walker->tally->calls++;
 		if (callee->forks)
-			array_push(&walker->tally->forks, walker_mark(walker).calls);
+			array_push(&walker->tally->forks, walker_mark(walker));
 	}
 	return 1;
 }
@@ -399,6 +399,15 @@ bool walker_peek_exit(struct walker *walker, struct open_call *call)
 	struct cursor in = look_ahead(walker);
 	struct record record = cursor_left(&in) >= RECORD_SIZE ? record_at(in.at) : (struct record){ 0 };
 
-	*call = (struct open_call){ .address = record.word >> ADDRESS_SHIFT, .level = level_of(walker, record) };
-	return (record.word & TYPE_MASK) == RECORD_EXIT;
+	*call = (struct open_call){ .start = record.time,
+				    .address = record.word >> ADDRESS_SHIFT,
+				    .level = level_of(walker, record) };
+	return (record.word & TYPE_MASK) == RECORD_EXIT && record.time < MIN(walker->strand->until, INT64_MAX);
+}
+
+void walker_skip_to(struct walker *walker, uint64_t time)
+{
+	walker->time = MAX(walker->time, time);
+	while (kernel_record_due(walker) <= walker->time)
+		walker->next_record++;
 }

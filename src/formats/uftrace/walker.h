@@ -39,5 +39,7 @@ void walker_deinit(struct walker *walker);
 size_t walker_read(struct walker *walker, struct event *events, size_t capacity);
 /* Where it stands. The caller owns the copy of the calls. */
 struct bookmark walker_mark(const struct walker *walker);
-/* The address and level of the next record, if that is an exit. */
+/* The time, address and level of the next record, if that is an exit. */
 bool walker_peek_exit(struct walker *walker, struct open_call *call);
+/* Drops the kernel's records up to `time`. */
+void walker_skip_to(struct walker *walker, uint64_t time);

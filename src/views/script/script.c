@@ -1,5 +1,7 @@
 #include "views/script/script.h"
 
+#include <strings.h>
+
 #include "analysis/timeline.h"
 #include "base/file.h"
 #include "base/text.h"
@@ -25,7 +27,7 @@ static const struct interpreter *interpreter_for(const char *path)
 	static const struct interpreter *const interpreters[] = { &python_interpreter, &lua_interpreter };
 
 	for (size_t i = 0; i < COUNT_OF(interpreters); i++)
-		if (text_equal(strrchr(path, '.') ?: "", interpreters[i]->extension))
+		if (strcasecmp(strrchr(path, '.') ?: "", interpreters[i]->extension) == 0)
 			return interpreters[i];
 	return NULL;
 }
