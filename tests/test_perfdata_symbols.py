@@ -186,7 +186,7 @@ def test_debuginfod_is_asked_only_when_its_variable_is_set(monkeypatch):
 
 @pytest.mark.parametrize("place, options", [("copy", ["--kallsyms=copy"]), ("proc/kallsyms", ["--symfs=."]),
                                             (f".debug/.build-id/ab/{'ab' * 19}/kallsyms", [])])
-@pytest.mark.parametrize("line_end", ["\n", "\r\n"])
+@pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r"])
 def test_kallsyms_names_a_kernel_that_has_moved_since(place, options, line_end):
     file = PerfFile()
     file.map(0, -1, 0xFFFF0000, 0x8000, "[kernel.kallsyms]_text", offset=0xFFFF0000)

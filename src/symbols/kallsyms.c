@@ -19,7 +19,7 @@ static void parse_line(struct kallsyms *symbols, char *line)
 		return;
 	char type = rest[1], *name = rest + 3;
 
-	name[strcspn(name, " \t\r")] = '\0';
+	name[strcspn(name, " \t")] = '\0';
 	if (text_equal(name, "_text"))
 		symbols->text = address;
 	if (text_equal(name, "_stext"))
@@ -38,7 +38,7 @@ void kallsyms_parse(struct kallsyms *symbols, const char *text, size_t size)
 	if (text_starts_with(rest, "\xef\xbb\xbf"))
 		rest += 3;
 	while (rest)
-		parse_line(symbols, strsep(&rest, "\n"));
+		parse_line(symbols, strsep(&rest, "\r\n"));
 	symbol_index_prepare(&symbols->table);
 	array_for_each(symbol, &symbols->table.symbols)
 		symbol->size = MIN(symbol->size, FUNCTION_SIZE_LIMIT);

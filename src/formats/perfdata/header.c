@@ -24,6 +24,7 @@ static struct error *load_section(struct opening *opening, struct perfdata_secti
 				  struct buffer *bytes, struct cursor *in)
 {
 	bytes->size = 0;
+	*in = cursor_over(NULL, 0);
 	if (section.size && (section.offset > opening->size || section.size > opening->size - section.offset))
 		return error_new("%s lies beyond the end of the file (%" PRIu64 " bytes at offset %#" PRIx64 ")", what,
 				 section.size, section.offset);

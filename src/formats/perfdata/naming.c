@@ -128,9 +128,9 @@ static struct names *create_names(struct naming *naming, uint32_t object)
 /* Returns them locked. */
 static struct names *lock_names(struct naming *naming, const struct mapping *mapping)
 {
-	struct names *names = mapping ? naming->by_object[mapping->object] : &naming->unmapped;
+	struct names *names = &naming->unmapped;
 
-	if (!names) {
+	if (mapping && !(names = naming->by_object[mapping->object])) {
 		pthread_mutex_lock(&naming->lock);
 		names = naming->by_object[mapping->object] ?: create_names(naming, mapping->object);
 		naming->by_object[mapping->object] = names;
