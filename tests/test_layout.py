@@ -12,10 +12,11 @@ MAY_INCLUDE = {
     "filter": "base model symbols wire",
     "hook": "base model symbols filter wire",
     "formats": "base model symbols filter",
+    "hwtrace": "base model symbols formats",
     "record": "base model symbols filter hook formats wire",
     "analysis": "base model symbols filter",
     "views": "base model symbols filter analysis",
-    "cli": "base model symbols filter hook formats record analysis views",
+    "cli": "base model symbols filter hook formats hwtrace record analysis views",
 }
 
 

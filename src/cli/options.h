@@ -9,7 +9,7 @@
 struct command_option {
 	const char *name;
 	char letter; /* or 0 */
-	const char *argument; /* as --help shows it, or NULL if it takes none */
+	const char *argument; /* as --help shows it, or NULL if it takes none; in brackets if it is optional */
 	const char *help;
 	/* `field` is the settings' member at `offset`. */
 	struct error *(*apply)(const struct command_option *option, void *field, const char *text);

@@ -97,12 +97,13 @@ static struct error *apply(struct parser *parser, const struct entry *entry, con
 			   char ***rest)
 {
 	const struct command_option *option = entry->option;
+	bool is_wanted = !text && option->argument && *option->argument != '[';
 
 	if (text && !option->argument)
 		return error_usage("%s takes no argument", spelling);
-	if (!text && option->argument && !**rest)
+	if (is_wanted && !**rest)
 		return error_usage("%s needs an argument: %s", spelling, option->argument);
-	if (!text && option->argument)
+	if (is_wanted)
 		text = *(*rest)++;
 	if (!option->apply)
 		return error_within(parse_file(parser, text), "%s", spelling);

@@ -3,8 +3,15 @@
 #include <inttypes.h>
 
 #include "formats/formats.h"
+#include "hwtrace/hwtrace.h"
 #include "symbols/locator.h"
 #include "symbols/symbol_folder.h"
+
+static struct error *option_itrace(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	return itrace_parse(text ?: "", field);
+}
 
 const struct option_group reading_options = {
 	"Input",
@@ -20,6 +27,9 @@ const struct option_group reading_options = {
 		  offsetof(struct reading_settings, source.kallsyms) },
 		{ "no-inline", 0, NULL, "Count samples in inlined code for the function that holds it", option_set,
 		  offsetof(struct reading_settings, source.no_inline) },
+		{ "itrace", 0, "[LETTERS]",
+		  "Show a hardware trace as instructions (i), branches (b, c, r) or packets (d)", option_itrace,
+		  offsetof(struct reading_settings, itrace) },
 		{ "no-itrace", 0, NULL, "Step over a hardware trace", option_set,
 		  offsetof(struct reading_settings, source.no_itrace) },
 		{ 0 },
@@ -69,7 +79,8 @@ struct error *reading_prepare(const struct reading_settings *settings, struct so
 	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 
-	struct error *error = filters_apply(&settings->filters, settings->demangling, opened);
+	struct error *error = hwtrace_attach(source, &settings->itrace) ?:
+				      filters_apply(&settings->filters, settings->demangling, opened);
 	if (error)
 		source_destroy(source);
 	else /* After the filters, which may name a library call or test an argument. */

@@ -5,10 +5,12 @@
 #include "cli/command.h"
 #include "cli/filters.h"
 #include "cli/terminal.h"
+#include "hwtrace/itrace.h"
 
 struct reading_settings {
 	const char *path; /* NULL for the default */
 	struct source_options source;
+	struct itrace itrace;
 	const char *symbol_folder; /* or NULL */
 	enum demangling demangling;
 	struct sieve sieve;

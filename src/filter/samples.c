@@ -29,6 +29,10 @@ bool filter_sample(struct filter *filter, struct event *sample, struct buffer *r
 	memmove(kept->frames, end - wanted, wanted * sizeof(*end));
 	*kept = (struct sample_payload){ stack->counter, wanted };
 	payload->size = sizeof(*kept) + wanted * sizeof(*end);
+	if (sample->flags & SAMPLE_HAS_OPERATION) {
+		memcpy(kept->frames + wanted, stack->frames + stack->count, sizeof(struct sampled_operation));
+		payload->size += sizeof(struct sampled_operation);
+	}
 	sample->payload = payload;
 	sample->function = kept->frames[0].function;
 	return true;

@@ -19,6 +19,7 @@ enum event_kind {
 	EVENT_TASK, /* an enum task_change. The payload is text: the new name for TASK_NAMED, else empty */
 	EVENT_MARKER, /* 0. The payload is a name and values (model/values.h), as that of an enter or exit is values */
 	EVENT_CALLER, /* its level in the backtrace of the call that follows. Only `replay` asks for these */
+	EVENT_PACKET, /* its offset in a hardware trace. The payload is two texts: its name, and what it says */
 	EVENT_KINDS
 };
 
@@ -70,6 +71,25 @@ struct sample_payload {
 	uint32_t counter; /* which of the summary's counters */
 	uint32_t count;
 	struct sample_frame frames[]; /* innermost first */
+};
+
+/* Flags of samples. */
+enum sample_flag {
+	SAMPLE_IS_INSTRUCTION = 1, /* it was picked from a hardware trace */
+	SAMPLE_HAS_OPERATION = 2, /* its payload ends in a struct sampled_operation */
+};
+
+/* What the processor saw of one operation. What does not apply is 0. */
+struct sampled_operation {
+	const char *type; /* a literal: "load", "store", "branch" or "other" */
+	uint64_t data_address, physical_address;
+	uint32_t latency; /* in cycles */
+	uint32_t events; /* as Arm SPE's events packet has them */
+};
+
+/* In the payload of a hardware trace's gap, this follows the text. It is not aligned. */
+struct gap_detail {
+	uint64_t address, code;
 };
 
 struct branch_payload {

@@ -40,6 +40,12 @@ struct aux_buffer {
 	int32_t tid, cpu;
 };
 
+/* A record that a hardware trace's decoder needs. Its body is a copy. */
+struct aux_note {
+	struct perf_record record;
+	struct perf_stamp stamp;
+};
+
 struct perfdata_file {
 	struct source source;
 	const char *name;
@@ -61,6 +67,8 @@ struct perfdata_file {
 
 	struct buffer aux_info; /* the body of RECORD_AUXTRACE_INFO */
 	ARRAY(struct aux_buffer) aux_buffers;
+	ARRAY(struct aux_note) aux_notes;
+	struct hardware_trace *hardware_trace; /* once src/hwtrace has decoded it */
 
 	bool has_own_symbols;
 	struct own_symbols own_symbols;

@@ -24,7 +24,7 @@ static void say_what_is_left_out(const struct perfdata_file *file)
 	const char *symfs = source->options.symfs;
 	struct stat status;
 
-	if (source->summary.aux.bytes && !source->options.no_itrace)
+	if (source->summary.aux.bytes && !source->options.no_itrace && !file->hardware_trace)
 		notice_warn(source->notices,
 			    "%s holds %s of %s trace, which is not decoded; --no-itrace steps over it quietly",
 			    file->name, size_text(source->summary.aux.bytes).text, source->summary.aux.type);

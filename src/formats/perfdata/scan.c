@@ -114,6 +114,16 @@ static bool take_loss(struct scan *scan, const struct perf_record *record, const
 	return true;
 }
 
+static void keep_aux_note(struct perfdata_file *file, const struct perf_record *record, const struct perf_stamp *stamp)
+{
+	struct aux_note note = { *record, *stamp };
+	size_t size = cursor_left(&record->body);
+
+	note.record.body = cursor_over(arena_copy(&file->history.arena, record->body.at, size), size);
+	note.record.body.swapped = file->is_swapped;
+	array_push(&file->aux_notes, note);
+}
+
 static bool take_kernel_record(struct scan *scan, const struct perf_record *record)
 {
 	struct perfdata_file *file = scan->file;
@@ -128,6 +138,11 @@ static bool take_kernel_record(struct scan *scan, const struct perf_record *reco
 	else if (!attr->sample_id_all && file->source.summary.samples)
 		stamp.time = scan->latest.time + 1;
 
+	if (record->type == PERF_RECORD_AUX || record->type == PERF_RECORD_ITRACE_START ||
+	    record->type == PERF_RECORD_AUX_OUTPUT_HW_ID ||
+	    (file->aux_info.size &&
+	     (record->type == PERF_RECORD_SWITCH || record->type == PERF_RECORD_SWITCH_CPU_WIDE)))
+		keep_aux_note(file, record, &stamp);
 	file->throttles += record->type == PERF_RECORD_THROTTLE;
 	if (record->type == PERF_RECORD_LOST || record->type == PERF_RECORD_LOST_SAMPLES)
 		return take_loss(scan, record, &stamp);
@@ -196,6 +211,10 @@ static bool take_recorder_record(struct scan *scan, const struct perf_record *re
 	}
 	case RECORD_EVENT_UPDATE:
 		take_event_update(file, &in);
+		break;
+	case RECORD_TIME_CONV:
+	case RECORD_AUXTRACE_ERROR:
+		keep_aux_note(file, record, &(struct perf_stamp){ 0 });
 		break;
 	case RECORD_AUXTRACE_INFO:
 		if (!file->aux_info.size)

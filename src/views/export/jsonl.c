@@ -53,6 +53,43 @@ static void write_frame(const struct view *view, const struct sample_frame *fram
 	buffer_append(out, label->json, label->json_size);
 }
 
+static void write_operation(const struct event *event, struct buffer *out)
+{
+	static const char *const events[] = { "exception",  "retired",	"l1d_access",	 "l1d_miss",
+					      "tlb_access", "tlb_miss", "not_taken",	 "mispredicted",
+					      "llc_access", "llc_miss", "remote_access", "misaligned" };
+	struct sampled_operation operation;
+	const char *comma = "";
+
+	memcpy(&operation, event->payload->bytes + event->payload->size - sizeof(operation), sizeof(operation));
+	buffer_printf(out, ",\"operation\":\"%s\"", operation.type);
+	if (operation.data_address)
+		buffer_printf(out, ",\"data_address\":\"0x%" PRIx64 "\"", operation.data_address);
+	if (operation.physical_address)
+		buffer_printf(out, ",\"physical_address\":\"0x%" PRIx64 "\"", operation.physical_address);
+	write_number(out, ",\"latency\":", operation.latency);
+	buffer_text(out, ",\"events\":[");
+	for (size_t i = 0; i < COUNT_OF(events); i++) {
+		if (operation.events >> i & 1) {
+			buffer_printf(out, "%s\"%s\"", comma, events[i]);
+			comma = ",";
+		}
+	}
+	buffer_u8(out, ']');
+}
+
+static void write_packet(const struct view *view, const struct event *event, struct buffer *out)
+{
+	const char *name = event->payload->bytes;
+
+	(void)view;
+	write_number(out, ",\"offset\":", event->value);
+	buffer_text(out, ",\"packet\":");
+	text_append_json(out, name);
+	buffer_text(out, ",\"detail\":");
+	text_append_json(out, name + strlen(name) + 1);
+}
+
 static void write_sample(const struct view *view, const struct event *event, struct buffer *out)
 {
 	const struct sample_payload *sample = sample_of(event);
@@ -64,6 +101,8 @@ static void write_sample(const struct view *view, const struct event *event, str
 	buffer_text(out, ",\"event\":");
 	text_append_json(out, sample_counter_name(view->source, event));
 	write_number(out, ",\"weight\":", event->value);
+	if (event->flags & SAMPLE_HAS_OPERATION)
+		write_operation(event, out);
 	buffer_text(out, ",\"stack\":[");
 	for (uint32_t i = 0; i < sample->count; i++) {
 		buffer_text(out, i ? ",{" : "{");
@@ -99,7 +138,16 @@ static void write_stall(const struct view *view, const struct event *event, stru
 
 static void write_gap(const struct view *view, const struct event *event, struct buffer *out)
 {
-	(void)view;
+	struct gap_detail detail;
+	size_t text_size = strlen(event->payload->bytes) + 1;
+
+	if (event->payload->size == text_size + sizeof(detail)) {
+		memcpy(&detail, event->payload->bytes + text_size, sizeof(detail));
+		write_number(out, ",\"code\":", detail.code);
+		buffer_u8(out, ',');
+		write_frame(view, &(struct sample_frame){ .address = detail.address, .function = event->function },
+			    out);
+	}
 	write_number(out, ",\"lost\":", event->value);
 	buffer_text(out, ",\"cause\":");
 	text_append_json(out, event->payload->bytes);
@@ -136,6 +184,7 @@ static const struct kind {
 	[EVENT_STACK] = { "stack", NULL, write_stack },	   [EVENT_STALL] = { "stall", NULL, write_stall },
 	[EVENT_GAP] = { "gap", NULL, write_gap },	   [EVENT_MARKER] = { "marker", NULL, write_marker },
 	[EVENT_SAMPLE] = { "sample", NULL, write_sample }, [EVENT_BRANCH] = { "branch", NULL, write_branch },
+	[EVENT_PACKET] = { "packet", NULL, write_packet },
 };
 
 static void write_event(void *context, const struct event *event, struct buffer *out)
@@ -145,7 +194,11 @@ static void write_event(void *context, const struct event *event, struct buffer 
 	const struct task *task = catalog_task(view->source->catalog, event->task);
 
 	buffer_text(out, "{\"kind\":\"");
-	buffer_text(out, event_is_call(event) && (event->flags & EVENT_PAUSED) ? kind->paused_name : kind->name);
+	if (UNLIKELY(event->kind == EVENT_SAMPLE && (event->flags & SAMPLE_IS_INSTRUCTION)))
+		buffer_text(out, "instruction");
+	else
+		buffer_text(out,
+			    event_is_call(event) && (event->flags & EVENT_PAUSED) ? kind->paused_name : kind->name);
 	write_number(out, "\",\"time_ns\":", event->time);
 	if (event->task) {
 		write_number(out, ",\"pid\":", (uint32_t)task->pid);

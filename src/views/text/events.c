@@ -55,6 +55,10 @@ void event_append_text(struct buffer *out, const struct view *view, const struct
 	case EVENT_SAMPLE:
 		append_sample(out, view, event);
 		break;
+	case EVENT_PACKET:
+		buffer_printf(out, "packet %08" PRIx64 ": %s %s", event->value, event->payload->bytes,
+			      event->payload->bytes + strlen(event->payload->bytes) + 1);
+		break;
 	case EVENT_BRANCH:
 		append_branch(out, view, event);
 		break;

@@ -1,0 +1,35 @@
+/* One kind of hardware trace. */
+#pragma once
+
+#include "hwtrace/flow.h"
+
+typedef ARRAY(struct chunk) chunk_list;
+
+struct decoder {
+	const char *name; /* for messages */
+	bool makes_samples; /* and no flow of control */
+	bool is_serial; /* its library cannot serve two threads */
+
+	/*
+	 * Reads the words of AUXTRACE_INFO, and sets the trace's last three members. The queues do not exist yet.
+	 * `*settings` goes to free() even after a failure.
+	 */
+	struct error *(*configure)(struct trace *trace, struct cursor info, void **settings);
+	/* Optional: cuts a queue into chunks, with their times. Without it, each span is one. */
+	void (*plan)(const void *settings, const struct trace *trace, const struct queue *queue, chunk_list *chunks);
+	/* `bytes` are the chunk's and its lookahead. `*state` is the worker's own, and NULL at first. */
+	void (*decode)(const void *settings, void **state, struct flow *flow, struct cursor bytes);
+	void (*destroy_state)(void *state);
+};
+
+extern const struct decoder intel_pt_decoder, coresight_decoder, arm_spe_decoder;
+
+/* The attr of the event that the PMU of this type traced, or a zeroed one. */
+const struct perf_event_attr *trace_attr(const struct trace *trace, uint64_t pmu_type);
+
+/* Fills `functions`, a struct of as many pointers as there are names before the NULL. False if any is missing. */
+bool decoder_load_library(const char *file, const char *const *names, void *functions);
+
+/* For a list of a library's functions: its struct's members, and its names. */
+#define LIBRARY_MEMBER(name) __typeof__(name) *name;
+#define LIBRARY_NAME(name) #name,

@@ -1,0 +1,209 @@
+#include "hwtrace/hwtrace.h"
+
+#include "base/text.h"
+#include "hwtrace/decoding.h"
+
+struct hardware_trace {
+	struct source_operations operations;
+	const struct source_operations *inner;
+	struct spool spool;
+	uint32_t first_stream;
+	char *closing_warning; /* or NULL */
+};
+
+struct hardware_reader {
+	struct reader reader;
+	struct reader *inner; /* made when it is first needed */
+	struct spool_reader spooled;
+	bool is_spooled;
+};
+
+static struct hardware_trace *hardware_of(struct source *source)
+{
+	return CONTAINER_OF(source, struct perfdata_file, source)->hardware_trace;
+}
+
+static struct reader *create_reader(struct source *source)
+{
+	struct hardware_reader *reader = NEW(struct hardware_reader);
+
+	reader->reader.source = source;
+	return &reader->reader;
+}
+
+static void destroy_reader(struct reader *base)
+{
+	struct hardware_reader *reader = CONTAINER_OF(base, struct hardware_reader, reader);
+
+	if (reader->inner)
+		hardware_of(base->source)->inner->destroy_reader(reader->inner);
+	spool_reader_deinit(&reader->spooled);
+	free(reader);
+}
+
+static void start(struct reader *base, const struct segment *segment)
+{
+	struct hardware_reader *reader = CONTAINER_OF(base, struct hardware_reader, reader);
+	const struct hardware_trace *hardware = hardware_of(base->source);
+
+	if ((reader->is_spooled = segment->stream >= hardware->first_stream)) {
+		spool_reader_start(&reader->spooled, &hardware->spool, segment);
+		return;
+	}
+	reader->inner = reader->inner ?: hardware->inner->create_reader(base->source);
+	hardware->inner->start(reader->inner, segment);
+}
+
+static size_t read_events(struct reader *base, struct event *events, size_t capacity)
+{
+	struct hardware_reader *reader = CONTAINER_OF(base, struct hardware_reader, reader);
+
+	return reader->is_spooled ? spool_reader_read(&reader->spooled, events, capacity) :
+				    hardware_of(base->source)->inner->read(reader->inner, events, capacity);
+}
+
+static void destroy(struct source *source)
+{
+	AUTO_FREE struct hardware_trace *hardware = hardware_of(source);
+
+	if (hardware->closing_warning)
+		notice_warn(source->notices, "%s", hardware->closing_warning);
+	free(hardware->closing_warning);
+	spool_deinit(&hardware->spool);
+	hardware->inner->destroy(source);
+}
+
+static struct hardware_trace *take_over(struct perfdata_file *file)
+{
+	struct hardware_trace *hardware = NEW(struct hardware_trace);
+	struct source *source = &file->source;
+
+	hardware->inner = source->operations;
+	hardware->operations = (struct source_operations){
+		hardware->inner->format, create_reader, destroy_reader, start, read_events, .destroy = destroy
+	};
+	hardware->first_stream = (source->segments.count ? array_last(&source->segments)->stream : HISTORY_STREAM) + 1;
+	source->operations = &hardware->operations;
+	return file->hardware_trace = hardware;
+}
+
+/* NULL if there were none. */
+static char *describe_gaps(const struct synthesis *synthesis)
+{
+	uint64_t total = 0;
+	AUTO_BUFFER(kinds);
+	AUTO_BUFFER(missing);
+
+	for (size_t code = 0; code < GAP_CODES; code++) {
+		if (synthesis->gaps[code])
+			buffer_printf(&kinds, "%s%s: %s", total ? ", " : "", gap_cause(code) ?: "other",
+				      count_text(synthesis->gaps[code]).text);
+		total += synthesis->gaps[code];
+	}
+	if (synthesis->gaps[GAP_NO_CODE] && synthesis->trace->images)
+		images_list_missing(synthesis->trace->images, &missing);
+	if (!total)
+		return NULL;
+	return string_format("the hardware trace has %s gap%s (%s)%s%s%s", count_text(total).text, plural(total),
+			     buffer_terminated(&kinds), missing.size ? "; there is no code for " : "",
+			     buffer_terminated(&missing),
+			     missing.size ? "; --symfs names a folder with copies of the files" : "");
+}
+
+static void add_counters(struct source *source, const struct synthesis *synthesis)
+{
+	static const char *const names[MADE_COUNTERS] = { "instructions", "transactions", "arm_spe" };
+	size_t count = MADE_COUNTERS;
+
+	while (count && !synthesis->samples[count - 1])
+		count--;
+	for (size_t i = 0; i < count; i++)
+		array_push(&source->summary.counters, (struct sampled_counter){ names[i], synthesis->samples[i] });
+}
+
+static struct error *decode(struct trace *trace, const struct decoder *decoder, struct cursor info,
+			    struct synthesis *synthesis)
+{
+	struct source *source = &trace->file->source;
+	AUTO_FREE void *settings = NULL;
+
+	side_band_init(&trace->side_band, trace->file);
+	TRY(error_within(decoder->configure(trace, info, &settings), "its %s trace", decoder->name));
+	TRY(queues_init(&trace->queues, trace->file, trace->has_snapshots));
+	trace->images = images_create(trace->file);
+	decoding_run(decoder, settings, synthesis);
+	if (!trace->has_times && synthesis->spool->calls)
+		notice_tell(source->notices, "the trace has no timestamps, so each instruction counts as 1 ns");
+	return NULL;
+}
+
+static const struct decoder *decoder_of(uint32_t type)
+{
+	static const struct decoder *const decoders[] = {
+		[AUX_INTEL_PT] = &intel_pt_decoder,
+		[AUX_CS_ETM] = &coresight_decoder,
+		[AUX_ARM_SPE] = &arm_spe_decoder,
+	};
+
+	return type < COUNT_OF(decoders) ? decoders[type] : NULL;
+}
+
+static struct error *attach(struct perfdata_file *file, const struct itrace *itrace)
+{
+	struct source *source = &file->source;
+	struct cursor info = perfdata_cursor(file, &file->aux_info, 0);
+	const struct decoder *decoder = decoder_of(cursor_u32(&info));
+
+	cursor_u32(&info); /* reserved */
+	if (file->aux_buffers.count && !decoder)
+		return itrace->is_given ? error_new("its %s trace cannot be decoded", source->summary.aux.type) : NULL;
+
+	struct hardware_trace *hardware = take_over(file);
+	struct trace trace = { file, *itrace, .first_counter = (uint32_t)source->summary.counters.count };
+	struct synthesis synthesis = { .trace = &trace, .spool = &hardware->spool };
+	struct error *error = file->aux_buffers.count ? decode(&trace, decoder, info, &synthesis) : NULL;
+
+	if (!error) {
+		synthesis_add_stored_errors(&synthesis);
+		add_counters(source, &synthesis);
+		hardware->closing_warning = describe_gaps(&synthesis);
+		error = spool_finish(&hardware->spool, source, hardware->first_stream);
+	}
+	synthesis_deinit(&synthesis);
+	images_destroy(trace.images);
+	queues_deinit(&trace.queues);
+	side_band_deinit(&trace.side_band);
+	return error;
+}
+
+static bool has_note(const struct perfdata_file *file, uint32_t type)
+{
+	array_for_each(note, &file->aux_notes)
+		if (note->record.type == type)
+			return true;
+	return false;
+}
+
+struct error *hwtrace_attach(struct source *source, const struct itrace *itrace)
+{
+	struct perfdata_file *file = source->operations->read == perfdata_read ?
+					     CONTAINER_OF(source, struct perfdata_file, source) :
+					     NULL;
+
+	if (source->options.no_itrace)
+		return itrace->is_given ? error_usage("--itrace and --no-itrace contradict each other") : NULL;
+	if (file && file->aux_info.size && !file->aux_buffers.count && has_note(file, PERF_RECORD_AUX))
+		notice_warn(source->notices, "%s announces a hardware trace, but lacks its data", source->name);
+	else if (!source->summary.aux.bytes && itrace->is_given)
+		notice_warn(source->notices, "--itrace: %s holds no hardware trace", source->name);
+	if (!file || (!file->aux_buffers.count && !has_note(file, RECORD_AUXTRACE_ERROR)))
+		return NULL;
+
+	struct error *error = attach(file, itrace);
+	if (!error)
+		return NULL;
+
+	struct error *whole = error_new("%s: %s; --no-itrace reads the rest", source->name, error->message);
+	error_destroy(error);
+	return whole;
+}
