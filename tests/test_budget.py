@@ -38,6 +38,8 @@ def test_busy_functions_become_partial_and_outer_ones_stay_exact(flags):
     assert rows["tiny"]["partial"] and rows["tiny"]["calls"] < 15_000_000
     for view in (["report"], ["graph"], ["dump", "--flame-graph"]):
         assert "tiny [partial]" in recording.text(*view)
+    [top] = recording.json("graph", "tiny")["graphs"][0]["nodes"]
+    assert (top["function"], top["partial"]) == ("tiny", True)
 
 
 def test_with_no_budget_nothing_is_unhooked_and_the_flag_is_suggested():

@@ -74,7 +74,11 @@ static bool stands_before(struct catalog *catalog, const struct member *a, const
 {
 	if (a->task != b->task)
 		return a->task > b->task;
-	return catalog_function(catalog, a->function)->address < catalog_function(catalog, b->function)->address;
+
+	const struct function *first = catalog_function(catalog, a->function);
+	const struct function *second = catalog_function(catalog, b->function);
+	/* If one member is partial, so is the group. */
+	return first->is_partial != second->is_partial ? first->is_partial : first->address < second->address;
 }
 
 static uint32_t add_member(struct groups *groups, const struct member *member)

@@ -19,10 +19,10 @@ static bool is_wanted(const struct graph *graph, const struct call_node *node)
 {
 	const char *wanted = graph->options->function;
 
-	return node->kind != NODE_PROGRAM &&
-	       (text_equal(call_node_name(node, graph->view->labels), wanted) ||
-		(node->kind == NODE_FUNCTION &&
-		 text_equal(catalog_function(graph->view->source->catalog, node->subject)->name, wanted)));
+	if (node->kind != NODE_FUNCTION)
+		return node->kind != NODE_PROGRAM && text_equal(call_node_name(node, graph->view->labels), wanted);
+	return text_equal(label_of(graph->view->labels, node->subject)->name, wanted) ||
+	       text_equal(catalog_function(graph->view->source->catalog, node->subject)->name, wanted);
 }
 
 /* uftrace lists the latest first, of programs and of backtraces. Samples have no such order: the heaviest first. */

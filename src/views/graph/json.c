@@ -49,6 +49,13 @@ static void write_figures(struct graph *graph, const struct call_node *node, boo
 	}
 }
 
+static const char *plain_name(const struct graph *graph, const struct call_node *node)
+{
+	struct labels *labels = graph->view->labels;
+
+	return node->kind == NODE_FUNCTION ? label_of(labels, node->subject)->name : call_node_name(node, labels);
+}
+
 static void write_backtraces(struct graph *graph, const node_list *ends)
 {
 	const struct call_node *nodes = graph->whole.nodes.items;
@@ -61,7 +68,7 @@ static void write_backtraces(struct graph *graph, const node_list *ends)
 		graph_trace_back(graph, ends->items[i], &path);
 		array_for_each(step, &path) {
 			buffer_text(&graph->text, step == path.items ? ",\"functions\":[" : ",");
-			text_append_json(&graph->text, call_node_name(&nodes[*step], graph->view->labels));
+			text_append_json(&graph->text, plain_name(graph, &nodes[*step]));
 		}
 		buffer_text(&graph->text, "]}");
 	}

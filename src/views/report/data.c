@@ -79,6 +79,8 @@ static void write_identity(struct writer *writer, const struct row *row)
 	} else {
 		write_text(writer, "function", row->name);
 		write_text(writer, "module", row->module);
+		if (row->is_partial && writer->form == AS_JSON)
+			buffer_text(writer->out, ",\"partial\":true");
 		if (options->shows_source || options->grouping == GROUP_BY_LINE) {
 			write_text(writer, "file", row->location.file);
 			write_number(writer, "line", "", row->location.line);

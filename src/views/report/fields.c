@@ -11,6 +11,7 @@ const struct field_traits report_fields[FIELDS] = {
 	[FIELD_TOTAL_MAX] = { "total-max", "Total max", "max_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
 	[FIELD_TOTAL_STDV] = { "total-stdv", "Total stdv", "stdv_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
 	[FIELD_P50] = { "p50", "Total p50", "p50_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
+	[FIELD_P90] = { "p90", "Total p90", "p90_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
 	[FIELD_P99] = { "p99", "Total p99", "p99_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_DURATIONS },
 	[FIELD_SELF] = { "self", "Self time", "self_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SUMS },
 	[FIELD_SELF_AVG] = { "self-avg", "Self avg", "self_avg_ns", UNIT_TIME, OF_CALLS, 0, DETAIL_SELF_TIMES },
@@ -40,8 +41,8 @@ enum {
 	WEIGHTS = SET(FIELD_WEIGHT) | SET(FIELD_SELF_WEIGHT),
 	USUAL = SET(FIELD_TOTAL) | SET(FIELD_SELF) | SET(FIELD_TOTAL_SHARE) | SET(FIELD_SELF_SHARE) |
 		SET(FIELD_SAMPLES) | SET(FIELD_SELF_SAMPLES) | SET(FIELD_TID),
-	ALWAYS_IN_JSON = USUAL | WEIGHTS | SET(FIELD_CALLS) | SET(FIELD_P50) | SET(FIELD_P99) | SET(FIELD_TOTAL_MAX) |
-			 SET(FIELD_OFF_CPU),
+	ALWAYS_IN_JSON = USUAL | WEIGHTS | SET(FIELD_CALLS) | SET(FIELD_P50) | SET(FIELD_P90) | SET(FIELD_P99) |
+			 SET(FIELD_TOTAL_MAX) | SET(FIELD_OFF_CPU),
 };
 
 static uint32_t offer(struct field_menu *menu, const struct report_options *options, const struct measure *measure)
@@ -155,6 +156,7 @@ void report_fields_compute(uint64_t values[FIELDS], const struct totals *totals,
 	values[FIELD_TOTAL_SHARE] = share(totals->total, weight);
 	values[FIELD_SELF_SHARE] = share(totals->self, weight);
 	values[FIELD_P50] = percentile(totals, 50);
+	values[FIELD_P90] = percentile(totals, 90);
 	values[FIELD_P99] = percentile(totals, 99);
 	compute_spread(&values[FIELD_TOTAL_AVG], &totals->durations);
 	compute_spread(&values[FIELD_SELF_AVG], &totals->self_times);

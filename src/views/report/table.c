@@ -33,6 +33,7 @@ static struct row describe(struct report *report, const struct view *view, const
 		row.values[recording][FIELD_TID] = (uint32_t)task->tid;
 	} else if (report->options.grouping != GROUP_BY_MODULE) {
 		row.name = label_of(view->labels, member->function)->name;
+		row.is_partial = catalog_function(catalog, member->function)->is_partial;
 		row.module = arena_string(&report->strings, module);
 		row.location = locate(report, catalog, member);
 		row.values[recording][FIELD_SIZE] = catalog_function(catalog, member->function)->size;
@@ -71,6 +72,7 @@ static void pair_rows(struct report *report, bool with_module)
 
 		if (base) {
 			base->is_in[OTHER] = true;
+			base->is_partial |= row->is_partial;
 			memcpy(base->values[OTHER], row->values[OTHER], sizeof(row->values[OTHER]));
 			map_put(&unpaired, key, 0);
 			continue;

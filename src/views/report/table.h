@@ -11,6 +11,7 @@ struct row {
 	struct location location; /* if it was asked for */
 	int32_t pid;
 	bool is_absence; /* time off the CPU, and no function */
+	bool is_partial; /* some of its calls were not recorded */
 	bool is_in[RECORDINGS];
 	uint64_t values[RECORDINGS][FIELDS];
 };

@@ -191,6 +191,7 @@ static void write_row(const struct writer *writer, const struct row *row)
 	}
 	buffer_text(writer->out, writer->gap);
 	name_append(writer->out, row->name);
+	buffer_text(writer->out, row->is_partial ? " [partial]" : "");
 	if (grouping_is_of_tasks(writer->report->options.grouping))
 		buffer_fill(writer->out, ' ', TASK_NAME_SIZE - strnlen(row->name, TASK_NAME_SIZE));
 	location_append_bracketed(writer->out, &row->location);
