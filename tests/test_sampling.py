@@ -365,3 +365,13 @@ def test_java_needs_no_flags():
     assert recording.run.stdout == "102334155\n"
     assert not Path(f"/tmp/perf-{recording.events(kind='sample')[0]['pid']}.map").exists()
     check_hot_function(recording, "Interpreter")
+
+
+def test_compressed_dwarf_gives_the_same_lines_and_inlined_calls():
+    source = '#include "faults.h"\nstatic inline void folded(void) { touch(3); }\nint main(void) { folded(); }\n'
+    program = build(source, "-g", "-I", PROGRAMS / "sampling")
+    recording = sample(*FAULTS, program)
+    plain = recording.rows(), recording.rows("--by=line")
+    run("objcopy", "--compress-debug-sections=zlib-gabi", program)
+    assert (recording.rows(), recording.rows("--by=line")) == plain
+    assert "folded" in [row["function"] for row in plain[0]]

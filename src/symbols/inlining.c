@@ -4,6 +4,7 @@
 #include <elfutils/libdw.h>
 
 #include "model/address_space.h"
+#include "symbols/inflated_dwarf.h"
 
 enum { NO_SCOPE = UINT32_MAX, NESTING_LIMIT = 512 };
 
@@ -16,7 +17,7 @@ struct scope {
 
 /* Scopes are laid over one another as maps are, outermost first, so the one that shows is the innermost. */
 struct inlining {
-	Dwarf *dwarf;
+	struct inflated_dwarf debug;
 	ARRAY(struct scope) scopes;
 	struct address_spaces layers;
 };
@@ -61,15 +62,17 @@ static void add_calls(struct inlining *inlining, Dwarf_Die *parent, uint32_t uni
 
 struct inlining *inlining_create(const struct elf_file *file)
 {
-	Dwarf *dwarf = dwarf_begin_elf(file->elf, DWARF_C_READ, NULL);
+	struct inlining *inlining = NEW(struct inlining);
 	Dwarf_Die die, split;
 	uint8_t type;
 
-	if (!dwarf)
-		return NULL;
-	struct inlining *inlining = NEW(struct inlining);
+	inflated_dwarf_init(&inlining->debug, file);
 
-	inlining->dwarf = dwarf;
+	Dwarf *dwarf = inlining->debug.dwarf;
+	if (!dwarf) {
+		inlining_destroy(inlining);
+		return NULL;
+	}
 	for (Dwarf_CU *unit = NULL; dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split) == 0;)
 		if (type == DW_UT_compile || type == DW_UT_skeleton)
 			add_scope(inlining, &die, type == DW_UT_skeleton && split.addr ? &split : &die, NO_SCOPE);
@@ -82,7 +85,7 @@ void inlining_destroy(struct inlining *inlining)
 		return;
 	address_spaces_deinit(&inlining->layers);
 	array_deinit(&inlining->scopes);
-	dwarf_end(inlining->dwarf);
+	inflated_dwarf_deinit(&inlining->debug);
 	free(inlining);
 }
 
