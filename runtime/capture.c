@@ -10,8 +10,7 @@
 
 /* A note being put together on the stack. */
 struct note {
-	struct wire_captured *head;
-	uint64_t *next;
+	uint64_t *head, *next;
 	size_t spare; /* for the bytes of strings */
 	uintptr_t stack;
 };
@@ -64,10 +63,16 @@ static void add_text(struct note *note, enum wire_action action, uintptr_t addre
 }
 
 /* `size` is a multiple of WIRE_SLOT_SIZE. */
-static struct note begin_note(void *room, size_t size, size_t item_count, const struct machine_registers *registers)
+static struct note begin_note(uint64_t *room, size_t size, size_t item_count, const struct machine_registers *registers)
 {
-	return (struct note){ room, (uint64_t *)room + 1, size - WIRE_SLOT_SIZE - item_count * sizeof(struct wire_text),
+	return (struct note){ room, room + 1, size - WIRE_SLOT_SIZE - item_count * sizeof(struct wire_text),
 			      registers->at[MACHINE_STACK] };
+}
+
+/* A struct wire_captured. It is copied as one word, which would stall on two stores. */
+static inline uint64_t head_of(uint32_t tag, uint32_t mask)
+{
+	return tag | (uint64_t)mask << 32;
 }
 
 static inline void log_captured(const struct note *note, uint64_t time)
@@ -120,7 +125,7 @@ static inline void log_steps(const struct machine_registers *registers, const st
 		else
 			add_text(&note, step->action, word);
 	}
-	*note.head = (struct wire_captured){ tag, missing };
+	*note.head = head_of(tag, missing);
 	log_captured(&note, timestamp());
 }
 
@@ -146,7 +151,7 @@ static inline void log_results(const struct machine_registers *registers, uint32
 	uint64_t room[size / sizeof(uint64_t)], word = registers->at[MACHINE_RESULT];
 	struct note note = begin_note(room, size, WIRE_RESULTS, registers);
 
-	*note.head = (struct wire_captured){ tag, wants & WANT_RESULTS };
+	*note.head = head_of(tag, wants & WANT_RESULTS);
 	if (wants & 1 << RESULT_WORD)
 		*note.next++ = word;
 	if (wants & 1 << RESULT_FLOAT)
@@ -168,7 +173,8 @@ static struct signal_state begin_readings(uint32_t wants)
 	return signals;
 }
 
-static void log_return(const struct machine_registers *registers, uint32_t tag, uint32_t wants)
+static __attribute__((noinline)) void log_return(const struct machine_registers *registers, uint32_t tag,
+						 uint32_t wants)
 {
 	uint64_t time = timestamp();
 	struct signal_state signals = { 0 };
@@ -185,10 +191,16 @@ static void log_return(const struct machine_registers *registers, uint32_t tag, 
 void capture_return(const struct machine_registers *registers, uintptr_t stub)
 {
 	const struct stub_record *record = stub_record_of(stub);
+	uint32_t tag = wire_tag(WIRE_EXIT, 0) | (record->return_address & WIRE_SITE_MASK), wants = record->wants;
+	uint64_t words[] = { head_of(tag, wants), registers->at[MACHINE_RESULT] };
 
-	if (session_is_open())
-		log_return(registers, wire_tag(WIRE_EXIT, 0) | (record->return_address & WIRE_SITE_MASK),
-			   record->wants);
+	if (connection.is_withdrawn)
+		return;
+	if (wants == 1 << RESULT_WORD)
+		log_captured(&(struct note){ words, words + COUNT_OF(words), .stack = registers->at[MACHINE_STACK] },
+			     timestamp());
+	else if (session_is_open())
+		log_return(registers, tag, wants);
 }
 
 /* As machine_enter() and machine_enter_unwatched() do. Completes `tag`, and returns the stub to go on in, or 0. */
@@ -215,19 +227,15 @@ static inline uintptr_t watch_return(uintptr_t *slot, uint32_t wants, uint32_t *
 	return is_tail ? 0 : stub;
 }
 
-uintptr_t capture_run(const struct machine_registers *registers, const struct wire_capture *capture)
+static __attribute__((noinline)) void log_in_full(const struct machine_registers *registers,
+						  const struct wire_capture *capture, uint32_t tag)
 {
-	uint32_t tag = capture->tag, wants = capture->wants;
+	uint32_t wants = capture->wants;
 	struct signal_state signals = { 0 };
-	uintptr_t stub = 0;
 
-	if (wire_tag_kind(tag) < WIRE_LANDING)
-		stub = watch_return((uintptr_t *)registers->at[MACHINE_STACK], wants, &tag);
-	if (!session_is_open())
-		return stub;
 	if (wire_tag_kind(tag) == WIRE_LANDING) {
 		log_return(registers, tag, wants);
-		return 0;
+		return;
 	}
 	if (wants & WANT_READINGS)
 		signals = begin_readings(wants);
@@ -236,5 +244,30 @@ uintptr_t capture_run(const struct machine_registers *registers, const struct wi
 		signals_restore(signals);
 	if (wants & (WANT_CPU | WANT_VARIABLES))
 		watch_log_changes(wants);
+}
+
+static inline void log_registers(const struct machine_registers *registers, const struct wire_capture *capture,
+				 uint32_t tag)
+{
+	uint64_t words[1 + WIRE_FEW_REGISTERS];
+
+	words[0] = head_of(tag, 0);
+	for (uint32_t i = 0; i < capture->step_count; i++)
+		words[1 + i] = registers->at[capture->steps[i].base];
+	log_captured(&(struct note){ words, words + 1 + capture->step_count, .stack = registers->at[MACHINE_STACK] },
+		     timestamp());
+}
+
+uintptr_t capture_run(const struct machine_registers *registers, const struct wire_capture *capture)
+{
+	uint32_t tag = capture->tag;
+	uintptr_t stub = 0;
+
+	if (wire_tag_kind(tag) < WIRE_LANDING)
+		stub = watch_return((uintptr_t *)registers->at[MACHINE_STACK], capture->wants, &tag);
+	if (capture->is_simple && !connection.is_withdrawn)
+		log_registers(registers, capture, tag);
+	else if (session_is_open())
+		log_in_full(registers, capture, tag);
 	return stub;
 }

@@ -11,6 +11,7 @@ struct field field_of_type(const struct data_type *type)
 	} else if (type->size <= sizeof(uint64_t)) {
 		field.value.size = (uint8_t)type->size;
 	}
+	field.is_number = field.value.size && type->shown_as <= VALUE_FLOAT;
 	return field;
 }
 
@@ -33,7 +34,7 @@ struct field *capture_add_argument(struct capture *capture, const struct data_ty
 		field.item = (int)capture->steps.count;
 		array_push(&capture->steps, step);
 	} else if (type->shown_as != VALUE_STRUCT) {
-		field.value = (struct value){ .type = VALUE_UNKNOWN };
+		field = (struct field){ .value.type = VALUE_UNKNOWN, .item = NO_ITEM };
 	}
 	array_push(&capture->arguments, field);
 	return array_last(&capture->arguments);
@@ -84,17 +85,30 @@ void capture_deinit(struct capture *capture)
 	array_deinit(&capture->steps);
 }
 
+static bool is_simple(const struct capture *capture, uint32_t tag)
+{
+	array_for_each(step, &capture->steps)
+		if (step->action != STEP_WORD || step->load || step->offset || step->index ||
+		    !convention_is_integer_register(step->base))
+			return false;
+	return capture->steps.count <= WIRE_FEW_REGISTERS && !(capture->wants & ~WANT_RESULTS) &&
+	       wire_tag_kind(tag) != WIRE_LANDING;
+}
+
 void capture_write(const struct capture *capture, uint32_t tag, struct buffer *area)
 {
-	struct wire_capture head = { tag, capture->wants, WIRE_SLOT_SIZE, (uint32_t)capture->steps.count };
+	size_t size = WIRE_SLOT_SIZE;
 
 	/* As the runtime divides it: a head and a spare word, a struct wire_text for every step, and then their bytes.
 	 */
 	array_for_each(step, &capture->steps)
-		head.note_size += wire_text_size(step->action == STEP_WORD	 ? 0 :
-						 step->action == STEP_WIDE_FLOAT ? WIRE_WIDE_FLOAT_SIZE :
-										   capture->string_limit);
-	head.note_size = MIN(roundup(head.note_size, WIRE_SLOT_SIZE), WIRE_CAPTURE_LIMIT);
+		size += wire_text_size(step->action == STEP_WORD       ? 0 :
+				       step->action == STEP_WIDE_FLOAT ? WIRE_WIDE_FLOAT_SIZE :
+									 capture->string_limit);
+
+	struct wire_capture head = { tag, capture->wants,
+				     (uint16_t)MIN(roundup(size, WIRE_SLOT_SIZE), WIRE_CAPTURE_LIMIT),
+				     is_simple(capture, tag), (uint32_t)capture->steps.count };
 	buffer_append(area, &head, sizeof(head));
 	buffer_append(area, capture->steps.items, capture->steps.count * ITEM_SIZE(&capture->steps));
 }

@@ -14,6 +14,8 @@
 void convention_place_parameters(const struct signature *signature, struct wire_step *steps);
 /* Of `specs[index]`, which may depend on those before it. */
 struct wire_step convention_place_spec(const struct value_spec *specs, size_t index);
+/* `number` is as a step has it. */
+bool convention_is_integer_register(uint8_t number);
 /* False if this machine has no such register. */
 bool convention_knows_spec(const struct value_spec *spec);
 

@@ -59,6 +59,17 @@ static inline void marker_begin(struct buffer *payload, const char *name)
 /* Text past VALUE_TEXT_LIMIT is cut, and a value that would take the list past VALUES_SIZE_LIMIT is left out. */
 void values_append(struct buffer *list, const struct value *value);
 
+/* For hot loops: writes a value that has no name and no text, and returns its end. Ten bytes are overwritten. */
+static inline char *value_put_number(char *at, const struct value *value, uint64_t number)
+{
+	uint8_t size = value->size;
+
+	at[0] = (char)value->type;
+	at[1] = (char)size;
+	memcpy(at + 2, &number, sizeof(number));
+	return at + 2 + size;
+}
+
 static inline const char *marker_name(const struct event *marker)
 {
 	return marker->payload->bytes;

@@ -120,6 +120,26 @@ static void append_arguments(struct thread *thread, const struct capture *captur
 	}
 }
 
+static void append_result(struct thread *thread, const struct field *result, uint32_t forms, struct cursor *in)
+{
+	struct item item = { .is_present = false };
+
+	for (int form = 0; form <= result->item && (forms >> result->item & 1); form++)
+		if (forms >> form & 1)
+			item = read_item(in, form >= RESULT_WIDE_FLOAT);
+	captured_append(thread, result, result->item == NO_ITEM ? NULL : &item);
+}
+
+void captured_append_items(struct thread *thread, const struct event *call, uint32_t mask, struct cursor items)
+{
+	const struct capture *capture = captures_of_function(&thread->recorder->planner.captures, call->function);
+
+	if (call->kind == EVENT_ENTER)
+		append_arguments(thread, capture, mask, &items);
+	else
+		append_result(thread, &capture->result, mask, &items);
+}
+
 static void read_call(struct thread *thread, struct wire_slot slot, struct wire_captured head, struct cursor *in)
 {
 	const struct capture *capture = captures_of_function(&thread->recorder->planner.captures,
@@ -149,9 +169,7 @@ static void pop_with_result(struct nesting *nesting)
 		watched_mark_return(thread, capture->readings);
 	pop_frame(nesting, 0);
 	if (capture && capture->has_result) {
-		const struct field *result = &capture->result;
-
-		captured_append(thread, result, result->item == NO_ITEM ? NULL : &thread->values.results[result->item]);
+		captured_append_items(thread, last_event(thread), thread->values.forms, thread->values.results);
 		attach_payload(thread);
 	}
 }
@@ -159,16 +177,11 @@ static void pop_with_result(struct nesting *nesting)
 static void read_return(struct thread *thread, struct wire_slot slot, uint32_t forms, struct cursor *in,
 			struct slots ahead)
 {
-	struct item results[WIRE_RESULTS] = { 0 };
-
-	for (unsigned form = 0; (forms & WANT_RESULTS) >> form; form++)
-		if (forms >> form & 1)
-			results[form] = read_item(in, form >= RESULT_WIDE_FLOAT);
-	thread->values.results = results;
+	thread->values.forms = forms;
+	thread->values.results = *in;
 	thread->nesting.pop_returned = pop_with_result;
 	nesting_read(&thread->nesting, slot, ahead);
 	thread->nesting.pop_returned = NULL;
-	thread->values.results = NULL;
 }
 
 static void read_probe(struct thread *thread, struct wire_captured head, struct cursor *in)

@@ -25,17 +25,27 @@ struct readings {
 
 /* A thread's share. A zeroed one is ready. */
 struct thread_values {
-	const struct item *results; /* while a return is being read */
+	uint32_t forms; /* of the results of the return that is being read */
+	struct cursor results;
 	struct readings latest; /* for the call or the return that comes next */
 	struct map on_entry; /* struct readings, by open call */
 	struct pmu pmu;
+	struct wire_range executable, libraries; /* that hold its process's modules */
+	uint64_t measured_at; /* the count of listings when they did */
 };
 
 /* The recorder's. */
 struct captured {
 	struct buffer payload, spelling;
 	struct field variables[WATCH_LIMIT];
+	uint64_t listings; /* of modules, by any process */
+	bool has_own_loop; /* calls come with values, and with no readings */
+	char *slab; /* the payloads that it makes */
+	size_t slab_used;
 };
+
+/* captured_run.c: as nesting_read_plain(), and for calls and returns with values too. */
+void captured_read_plain(struct thread *thread, struct slots *slots, uint64_t until);
 
 /* captured.c. `payload` is what follows the note's head, and `ahead` what follows that. */
 void captured_read(struct thread *thread, uint64_t stack, struct cursor payload, struct slots ahead);
@@ -43,6 +53,8 @@ void captured_read(struct thread *thread, uint64_t stack, struct cursor payload,
 bool captured_has_entered(struct thread *thread, uint32_t function);
 /* Appends a value to the payload that is being made. */
 void captured_append(struct thread *thread, const struct field *field, const struct item *item);
+/* Likewise the values of an enter or an exit whose function has some, from the items of its note. */
+void captured_append_items(struct thread *thread, const struct event *call, uint32_t mask, struct cursor items);
 /* Adds a marker, with that payload. */
 void captured_add_marker(struct thread *thread);
 

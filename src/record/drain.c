@@ -194,7 +194,9 @@ static bool read_slots(struct thread *thread, struct slots *slots, uint64_t unti
 	while (slots->next < slots->end) {
 		const struct wire_slot *first = slots->next;
 
-		if (wire_tag_kind(wire_slot_tag(first)) != WIRE_NOTE)
+		if (thread->recorder->captured.has_own_loop)
+			captured_read_plain(thread, slots, MIN(until, scheduling_due(thread)));
+		else if (wire_tag_kind(wire_slot_tag(first)) != WIRE_NOTE)
 			nesting_read_plain(nesting, slots, &thread->piece, MIN(until, scheduling_due(thread)));
 		if (slots->next != first)
 			continue;

@@ -1,96 +1,17 @@
 /* What each kind of slot means for the open calls. */
-#include "record/nesting_parts.h"
+#include "record/run.h"
 
 enum { RETURN_ADDRESS_SIZE = sizeof(uint64_t) };
 
-/* What the hot loop keeps in registers. */
-struct run {
-	struct frame *top;
-	struct event *event;
-	uint64_t enter, exit; /* moulds */
-};
-
-static inline void run_push(struct run *run, uint64_t time, uint64_t stack, uint32_t function, uint32_t site_and_tail,
-			    uint64_t flags)
-{
-	uint64_t place = event_place(function, run->top->depth + 1);
-
-	run->top++;
-	run->top->stack = stack;
-	run->top->start = time;
-	run->top->place = place;
-	run->top->site_and_tail = site_and_tail;
-	event_cast(run->event++, run->enter | flags, place, time, 0);
-}
-
-static inline void run_pop(struct run *run, uint64_t time)
-{
-	event_cast(run->event++, run->exit, run->top->place, time, time - run->top->start);
-	run->top--;
-}
-
-/* Calls that are entered by a jump, and the exits that end them. `room` is how many more events fit than slots remain.
- */
-static inline bool run_tail(struct run *run, uint64_t time, uint64_t stack, uint32_t tag, size_t *room)
-{
-	const struct frame *top = run->top;
-
-	if (top->stack != stack || top->site > WIRE_SITE_MASK)
-		return false;
-	if (wire_tag_kind(tag) == WIRE_TAIL && top->tail_length + 1 < TAIL_LIMIT) {
-		run_push(run, time, stack, tag >> WIRE_FUNCTION_SHIFT, top->site_and_tail + (1 << 16),
-			 (uint64_t)EVENT_TAIL << EVENT_MOULD_FLAGS);
-		return true;
-	}
-	if (tag != (wire_tag(WIRE_EXIT, 0) | top->site) || top->tail_length > *room)
-		return false;
-	*room -= top->tail_length;
-	for (unsigned count = top->tail_length + 1U; count--;)
-		run_pop(run, time);
-	return true;
-}
-
 void nesting_read_plain(struct nesting *nesting, struct slots *slots, const struct clock_piece *cached, uint64_t until)
 {
-	enum { PREFETCH_DISTANCE = 1024, KIND_BITS = 7 << WIRE_KIND_SHIFT };
-	struct nesting_context *context = nesting->context;
-
-	if (context->owner != nesting || context->count >= EVENT_BATCH)
-		nesting_flush(context);
-	context->owner = nesting;
-	array_reserve(&nesting->frames, nesting->frames.count + EVENT_BATCH);
-
 	const struct clock_piece piece = *cached;
-	const uint64_t last_time = MIN(until, piece.end - 1),
-		       tag_limit = context->planner->traits.count << WIRE_FUNCTION_SHIFT;
-	const struct wire_slot *slot = slots->next;
-	const struct wire_slot *const end = slot + MIN((size_t)(slots->end - slot), EVENT_BATCH - context->count);
-	struct run run = { top_frame(nesting), context->events + context->count,
-			   event_mould(nesting->task, EVENT_ENTER, 0), event_mould(nesting->task, EVENT_EXIT, 0) };
-	size_t room = COUNT_OF(context->events) - EVENT_BATCH;
-	uint64_t time = nesting->time;
+	struct run run;
+	const struct wire_slot *slot = slots->next, *const end = run_begin(&run, nesting, *slots, &piece, until);
 
-	if (nesting->frames.count + EVENT_BATCH > DEPTH_LIMIT || !piece.end)
-		return;
-	for (; slot < end; slot++) {
-		uint64_t now = clock_piece_time(&piece, slot->low), stack = wire_slot_stack(slot);
-		uint32_t tag = wire_slot_tag(slot);
-
-		__builtin_prefetch((const char *)slot + PREFETCH_DISTANCE);
-		if (UNLIKELY(now < time || now > last_time || tag >= tag_limit))
-			break;
-		if (!(tag & KIND_BITS) && LIKELY(run.top->stack - stack - 1 < NEAR))
-			run_push(&run, now, stack, tag >> WIRE_FUNCTION_SHIFT, tag & WIRE_SITE_MASK, 0);
-		else if (LIKELY(run.top->stack == stack && tag - wire_tag(WIRE_EXIT, 0) <= WIRE_SITE_MASK &&
-				run.top->site_and_tail == tag - wire_tag(WIRE_EXIT, 0)))
-			run_pop(&run, now);
-		else if (!run_tail(&run, now, stack, tag, &room))
-			break;
-		time = now;
-	}
-	nesting->frames.count = (size_t)(run.top - nesting->frames.items) + 1;
-	nesting->time = time;
-	context->count = (size_t)(run.event - context->events);
+	while (slot < end && run_step(&run, &piece, slot, wire_slot_tag(slot)))
+		slot++;
+	run_end(&run, nesting);
 	slots->next = slot;
 }
 

@@ -21,6 +21,7 @@ void watched_init(struct recorder *recorder)
 	captures->readings = pmu_drop_unavailable(capture_rules_readings(captures->rules), captures->notices);
 	recorder->session.shared->string_limit = captures_string_limit(captures);
 	recorder->session.shared->captures_returns = capture_rules_reach_returns(captures->rules);
+	recorder->captured.has_own_loop = capture_rules_reach_calls(captures->rules) && !captures->readings;
 }
 
 void watched_warn_of_idle(const struct recorder *recorder)
@@ -32,6 +33,7 @@ void watched_warn_of_idle(const struct recorder *recorder)
 void watched_deinit(struct recorder *recorder)
 {
 	arena_deinit(&recorder->nesting.payloads);
+	free(recorder->captured.slab);
 	buffer_deinit(&recorder->captured.payload);
 	buffer_deinit(&recorder->captured.spelling);
 }
@@ -115,6 +117,7 @@ void watched_describe_memory(struct thread *thread, struct buffer *reply)
 	}
 	for (size_t i = 0; i < thread->recorder->planner.captures.rules->variables.count; i++)
 		memory.watches[i] = find_variable(thread, i);
+	thread->recorder->captured.listings++;
 	buffer_append(reply, &memory, sizeof(memory));
 }
 

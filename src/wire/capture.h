@@ -9,6 +9,7 @@
 
 enum {
 	WIRE_STEP_LIMIT = 32,
+	WIRE_FEW_REGISTERS = 7,
 	WIRE_CAPTURE_LIMIT = 16 << 10, /* bytes of a note; strings get what room is left */
 	WIRE_WATCH_LIMIT = 16,
 	WIRE_CONSTANT_RANGES = 8,
@@ -72,7 +73,8 @@ struct wire_capture {
 	/* Of the slot that the note stands for: an enter, an unwatched one or a landing. Or WIRE_NOTE and a probe. */
 	uint32_t tag;
 	uint32_t wants; /* on return, and but for the results on entry too */
-	uint32_t note_size; /* at most */
+	uint16_t note_size; /* at most */
+	uint16_t is_simple; /* all that it logs is a few integer registers, as they are */
 	uint32_t step_count;
 	struct wire_step steps[];
 };

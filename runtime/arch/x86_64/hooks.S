@@ -297,6 +297,7 @@ begin_function machine_append
 	cmp $WIRE_BLOCK_SIZE, %r10
 	ja .Lnot_appended
 	add %rcx, %rsi
+	prefetchw PREFETCH_DISTANCE(%rsi)
 	mov %rdi, (%rsi)
 	mov %r8, 8(%rsi)
 	jmp .Lcopy_more

@@ -159,6 +159,58 @@ static size_t encode_plain(struct encoder *encoder, const struct event *events, 
 	return done;
 }
 
+/* A number of at most 14 bits, as buffer_varint() writes it. */
+static inline char *put_short_varint(char *at, uint64_t number)
+{
+	at[0] = (char)(number | (number > INT8_MAX) << 7);
+	at[1] = (char)(number >> 7);
+	return at + 1 + (number > INT8_MAX);
+}
+
+/* The hot loop for calls that come with values. Returns how many it has encoded. */
+static size_t encode_valued(struct encoder *encoder, const struct event *events, size_t count)
+{
+	enum { SHORT_VARINT_LIMIT = 1 << 14, HEAD_ROOM = 8, SHORT_PAYLOAD = 64 };
+	const uint32_t *numbers = encoder->numbers->by_function.items;
+	size_t known = encoder->numbers->by_function.count, done = 0;
+	struct buffer *operands = &encoder->columns[COLUMN_OPERANDS];
+	char *at = buffer_reserve(operands, count * (HEAD_ROOM + SHORT_PAYLOAD));
+	uint16_t *codes = next_code(encoder);
+	uint8_t *deltas = next_delta(encoder);
+	uint64_t time = encoder->header.end;
+
+	for (; done < count; done++) {
+		const struct event *event = &events[done];
+		uint64_t delta = event->time - time, size = event->payload ? event->payload->size : UINT64_MAX;
+		uint32_t number = event->function < known ? numbers[event->function] : 0;
+
+		if (delta >= LONG_DELTA || event->flags > EVENT_TAIL || size > SHORT_PAYLOAD || !event_is_call(event) ||
+		    !number || number >= SHORT_VARINT_LIMIT)
+			break;
+		if (event->kind == EVENT_EXIT) {
+			codes[done] = CODE_EXIT_WITH_VALUES;
+			encoder->stack.count--;
+			*at++ = 0;
+		} else {
+			codes[done] = CODE_ENTER_WITH_VALUES;
+			encoder->stack.items[encoder->stack.count++] = (struct open_call){ event->time, number,
+											   event->flags };
+			encoder->header.calls++;
+			at = put_short_varint(at, number);
+			*at++ = (char)event->flags;
+			*at++ = 0;
+		}
+		*at++ = (char)size;
+		at = mempcpy(at, event->payload->bytes, size);
+		time = event->time;
+		deltas[done] = (uint8_t)delta;
+	}
+	operands->size = (size_t)(at - operands->bytes);
+	encoder->header.end = time;
+	encoder->header.events += (uint32_t)done;
+	return done;
+}
+
 static void take_batch(struct encoder *encoder, const struct event *events, size_t count)
 {
 	if (!encoder->header.events)
@@ -167,8 +219,13 @@ static void take_batch(struct encoder *encoder, const struct event *events, size
 	buffer_reserve(&encoder->columns[COLUMN_DELTAS], encoder->header.events + count);
 	array_reserve(&encoder->stack, encoder->stack.count + count);
 
-	for (size_t done = 0; (done += encode_plain(encoder, events + done, count - done)) < count;)
-		encode_any(encoder, &events[done++]);
+	for (size_t done = 0; (done += encode_plain(encoder, events + done, count - done)) < count;) {
+		size_t valued = events[done].payload ? encode_valued(encoder, events + done, count - done) : 0;
+
+		if (!valued)
+			encode_any(encoder, &events[done]);
+		done += valued ?: 1;
+	}
 
 	/* Each chunk repeats the open calls, so a deep stack asks for a longer chunk. */
 	size_t full = MIN(MAX(EVENTS_PER_CHUNK, 4 * encoder->stack.count), CHUNK_EVENT_LIMIT) - LARGEST_BATCH;

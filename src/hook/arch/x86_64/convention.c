@@ -109,6 +109,11 @@ void convention_place_parameters(const struct signature *signature, struct wire_
 		*steps++ = place_parameter(parameter, take_place(&taken, &parameter->type));
 }
 
+bool convention_is_integer_register(uint8_t number)
+{
+	return number && number < STEP_XMM0;
+}
+
 bool convention_knows_spec(const struct value_spec *spec)
 {
 	return !*spec->register_name || step_register_named(spec->register_name);

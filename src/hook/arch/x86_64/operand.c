@@ -59,7 +59,7 @@ static bool parse_sum(char *at, struct wire_step *step, const struct variable_fi
 static bool parse_address_register(const char *text, uint8_t *number)
 {
 	*number = *text == '%' ? step_register_named(text + 1) : 0;
-	return *number && *number < STEP_XMM0;
+	return convention_is_integer_register(*number);
 }
 
 /* What stood between the parentheses: BASE[,INDEX[,SCALE]]. */

@@ -1,0 +1,140 @@
+/* The hot loop of a recording with values. Numbers go straight from the log to their payloads. */
+#include "record/run.h"
+#include "record/tracees.h"
+
+/* One slot yields the arguments of a call, or a result for each call of a chain. */
+enum {
+	SLAB_SIZE = 32 << 10,
+	SLAB_SLACK = VALUES_SIZE_LIMIT + TAIL_LIMIT * (VALUE_TEXT_LIMIT + 32),
+};
+
+/* The payloads of a batch, one after another. */
+struct filler {
+	struct thread *thread;
+	const struct captures *captures;
+	struct wire_range executable, libraries;
+	char *next;
+};
+
+static void measure_modules(struct thread_values *values, const module_list *modules)
+{
+	values->executable = values->libraries = (struct wire_range){ UINT64_MAX, 0 };
+	array_for_each(module, modules) {
+		struct wire_range *range = module == modules->items ? &values->executable : &values->libraries;
+
+		if (module->study) {
+			range->low = MIN(range->low, module->bias + module->study->image.low);
+			range->high = MAX(range->high, module->bias + module->study->image.high);
+		}
+	}
+}
+
+/* A pointer into a module may have a name. */
+static inline bool is_bare(const struct filler *filler, const struct field *field, uint64_t word)
+{
+	return field->is_number && (field->value.type != VALUE_POINTER ||
+				    !(range_holds(filler->executable, word) || range_holds(filler->libraries, word)));
+}
+
+/* These two return where the values end, or NULL to leave them to captured.c. */
+static inline char *put_arguments(const struct filler *filler, char *at, const struct capture *capture,
+				  const uint64_t *words, const uint64_t *end)
+{
+	if (capture->arguments.count > (size_t)(end - words))
+		return NULL;
+	for (const struct field *field = capture->arguments.items; field <= array_last(&capture->arguments); field++) {
+		uint64_t word = *words++;
+
+		if (!is_bare(filler, field, word) || field->value.name)
+			return NULL;
+		at = value_put_number(at, &field->value, word);
+	}
+	return at;
+}
+
+static inline char *put_result(const struct filler *filler, char *at, const struct field *result, uint32_t forms,
+			       const uint64_t *words)
+{
+	return result->is_number && forms == 1U << result->item && is_bare(filler, result, *words) ?
+		       value_put_number(at, &result->value, *words) :
+		       NULL;
+}
+
+static __attribute__((noinline)) char *put_in_full(struct thread *thread, char *at, const struct event *event,
+						   uint32_t mask, const uint64_t *words, const uint64_t *end)
+{
+	struct buffer *payload = &thread->recorder->captured.payload;
+
+	captured_append_items(thread, event, mask, cursor_over(words, (size_t)(end - words) * sizeof(*words)));
+	at = mempcpy(at, payload->bytes, payload->size);
+	payload->size = 0;
+	return at;
+}
+
+/* `note` has at least one slot of payload, so there is a word after its head. */
+static inline void fill(struct filler *filler, struct event *event, const struct wire_slot *note, size_t slot_count)
+{
+	const struct capture *capture = captures_of_function(filler->captures, event->function);
+	const uint64_t *words = &note[1].high, *end = &note[1 + slot_count].low;
+	struct payload *payload = (struct payload *)(void *)filler->next;
+	uint32_t mask = (uint32_t)(note[1].low >> 32);
+	char *at = NULL;
+
+	if (!capture || (event->kind == EVENT_ENTER ? !capture->arguments.count : !capture->has_result))
+		return;
+	if (event->kind == EVENT_EXIT)
+		at = put_result(filler, payload->bytes, &capture->result, mask, words);
+	else if (!mask)
+		at = put_arguments(filler, payload->bytes, capture, words, end);
+	if (!at)
+		at = put_in_full(filler->thread, payload->bytes, event, mask, words, end);
+	payload->size = (uint64_t)(at - payload->bytes);
+	event->payload = payload;
+	filler->next = payload->bytes + roundup(payload->size, sizeof(uint64_t));
+}
+
+static struct filler begin_filling(struct thread *thread)
+{
+	struct captured *captured = &thread->recorder->captured;
+	struct thread_values *values = &thread->values;
+
+	if (!captured->slab)
+		captured->slab = memory_allocate(1, SLAB_SIZE + SLAB_SLACK);
+	if (captured->slab_used >= SLAB_SIZE)
+		nesting_flush(thread->nesting.context);
+	if (!thread->nesting.context->count)
+		captured->slab_used = 0;
+	if (values->measured_at != captured->listings)
+		measure_modules(values, &thread->process->modules);
+	values->measured_at = captured->listings;
+	return (struct filler){ thread, &thread->recorder->planner.captures, values->executable, values->libraries,
+				captured->slab + captured->slab_used };
+}
+
+void captured_read_plain(struct thread *thread, struct slots *slots, uint64_t until)
+{
+	struct captured *captured = &thread->recorder->captured;
+	const struct clock_piece piece = thread->piece;
+	struct filler filler = begin_filling(thread);
+	const char *const full = captured->slab + SLAB_SIZE;
+	struct run run;
+	const struct wire_slot *slot = slots->next, *const end = run_begin(&run, &thread->nesting, *slots, &piece,
+									   until);
+
+	while (slot < end && filler.next < full) {
+		uint32_t tag = wire_slot_tag(slot), count = wire_tag_note_slots(tag);
+		bool is_note = count && tag == wire_note_tag(NOTE_CAPTURED, count) && count < slots->end - slot;
+		struct event *event = run.event;
+
+		if (!run_step(&run, &piece, slot, is_note ? (uint32_t)slot[1].low : tag))
+			break;
+		if (event->kind == EVENT_ENTER)
+			run.top->hook_site = 0;
+		for (; is_note && event < run.event; event++)
+			fill(&filler, event, slot, count);
+		slot += is_note ? 1 + count : 1;
+	}
+	run_end(&run, &thread->nesting);
+	captured->slab_used = (size_t)(filler.next - captured->slab);
+	slots->next = slot;
+}
