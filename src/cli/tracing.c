@@ -131,6 +131,8 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 
 	TRY(refuse_python(invocation->operands[0] ?: ""));
 	TRY(prepare_filters(settings, filter));
+	if (settings->capturing.rules.wants_switches)
+		request.no_events = request.no_switches = false;
 	TRY(record_program(&request, result));
 	if (settings->shows_times)
 		print_times(result);

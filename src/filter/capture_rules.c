@@ -86,9 +86,10 @@ static struct error *add_probe_rule(struct capture_rules *rules, const char *tex
 
 	if (at && (text_equal(at, "@kernel") || text_equal(at, "@k")))
 		return error_usage("kernel events cannot be recorded yet");
-	/* These are recorded unless --no-sched or --no-event says otherwise. */
-	if (text_starts_with(text, "linux:"))
+	if (text_equal(text, "linux:schedule")) {
+		rules->wants_switches = true;
 		return NULL;
+	}
 	return add_rule(rules, 'E', text, NULL, syntax, &(struct capture_wish){ 0 });
 }
 
@@ -156,10 +157,10 @@ struct capture_wish capture_rules_wish(struct capture_rules *rules, const char *
 	struct capture_wish wish = { .known_arguments = rules->is_automatic, .known_result = rules->is_automatic };
 	AUTO_FREE char *name = rules->functions.count ? demangle(symbol, DEMANGLE_SIMPLE) : NULL;
 
-	/* What is said of a function by its name counts for more than what a pattern says. */
+	/* What is said of a function by its name is merged again, as it counts for more than what a pattern says. */
 	for (int by_name = false; by_name <= true; by_name++)
 		array_for_each(rule, &rules->functions)
-			if (rule->pattern.is_literal == by_name && matches(rule, symbol, name, module))
+			if ((rule->pattern.is_literal || !by_name) && matches(rule, symbol, name, module))
 				merge_wish(&wish, &rule->wish);
 	array_for_each(spec, &wish.specs)
 		*(spec->subject == SPEC_RETURN_VALUE ? &wish.known_result : &wish.known_arguments) = false;

@@ -33,6 +33,7 @@ struct capture_rules {
 	ARRAY(struct capture_rule) functions, probes;
 	ARRAY(struct watched_variable) variables;
 	bool watches_cpu;
+	bool wants_switches; /* by name, so that --no-event does not apply to them */
 	bool is_automatic; /* -a */
 	uint32_t string_limit; /* 0 for the default */
 };

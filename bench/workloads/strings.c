@@ -1,0 +1,19 @@
+/* The worst case for arguments: every call passes a string on the heap, which the kernel has to copy. */
+#include <stdio.h>
+#include <string.h>
+
+__attribute__((noipa)) int initial(const char *text)
+{
+	return *text;
+}
+
+int main(void)
+{
+	const char *text = strdup("a string on the heap");
+	long sum = 0;
+
+	for (int i = 0; i < 1000000; i++)
+		sum += initial(text);
+	printf("%ld\n", sum);
+	return 0;
+}

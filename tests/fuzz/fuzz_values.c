@@ -1,0 +1,71 @@
+/* The first byte chooses a parser: a list of values, the words of -A, or the note and the operands of a probe. */
+#include "filter/capture_rules.h"
+#include "hook/capture.h"
+#include "symbols/probes.h"
+#include "views/text/values.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void print_values(const uint8_t *data, size_t size)
+{
+	CLEANUP(arena_deinit) struct arena arena = { 0 };
+	struct event event = { .payload = payload_create(&arena, data, size) };
+	static const uint8_t kinds[] = { EVENT_ENTER, EVENT_EXIT, EVENT_MARKER };
+	struct value value;
+	AUTO_BUFFER(text);
+
+	for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+		event.kind = kinds[i];
+		if (!values_are_sound(values_of(&event)))
+			continue;
+		values_append_text(&text, &event);
+		values_append_json(&text, &event);
+		values_find_argument(&event, 2, &value);
+	}
+	for (size_t i = 0; i < text.size; i++)
+		if ((uint8_t)text.bytes[i] < ' ')
+			abort();
+}
+
+/* As globs: the C library's regular expressions can take any amount of time. */
+static void parse_specs(const uint8_t *data, size_t size)
+{
+	CLEANUP(capture_rules_deinit) struct capture_rules rules = { 0 };
+	AUTO_FREE char *text = strndup((const char *)data, size);
+
+	error_destroy(capture_rules_add(&rules, 'A', text, PATTERN_GLOB));
+
+	struct capture_wish wish = capture_rules_wish(&rules, "f", "module");
+	for (size_t i = 0; i < wish.specs.count; i++)
+		convention_place_spec(wish.specs.items, i);
+	capture_wish_deinit(&wish);
+}
+
+static bool find_any(const struct variable_finder *finder, const char *name, uint64_t *address)
+{
+	(void)finder;
+	*address = strlen(name);
+	return true;
+}
+
+static void parse_probe(const uint8_t *data, size_t size)
+{
+	CLEANUP(probes_deinit) probe_list probes = { 0 };
+	CLEANUP(capture_deinit) struct capture capture = { 0 };
+
+	probes_add_note(&probes, cursor_over(data, size), 0);
+	array_for_each(probe, &probes)
+		capture_add_operands(&capture, probe->arguments, &(struct variable_finder){ find_any });
+	array_for_each(step, &capture.steps)
+		if (step->load > sizeof(uint64_t) || (step->index && !convention_is_integer_register(step->index)))
+			abort();
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	static void (*const parsers[])(const uint8_t *, size_t) = { print_values, parse_specs, parse_probe };
+
+	if (size)
+		parsers[*data % COUNT_OF(parsers)](data + 1, size - 1);
+	return 0;
+}
