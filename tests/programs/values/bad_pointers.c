@@ -12,11 +12,23 @@ enum { PAGE = 4096, RACES = 20000 };
 static char guarded[PAGE] __attribute__((aligned(PAGE)));
 static volatile int has_raced;
 
-__attribute__((noipa)) const char *take(const char *text) { return text; }
-__attribute__((noipa)) const char *race(const char *text) { return text; }
+__attribute__((noipa)) const char *take(const char *text)
+{
+	return text;
+}
+__attribute__((noipa)) const char *race(const char *text)
+{
+	return text;
+}
 
-static char *map(int pages) { return mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0); }
-static void on_fault(int signal) { _exit(99); }
+static char *map(int pages)
+{
+	return mmap(NULL, pages * PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+}
+static void on_fault(int signal)
+{
+	_exit(99);
+}
 
 static void pass(const char *text)
 {

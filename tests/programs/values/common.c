@@ -10,27 +10,75 @@
 #include <unistd.h>
 
 enum colour { RED, GREEN = 2, BLUE = 4 };
-struct pair { int a; long b; };
-struct big { long a[5]; };
-struct empty {};
-union either { int a; float b; };
-typedef struct { double x, y; } point;
+struct pair {
+	int a;
+	long b;
+};
+struct big {
+	long a[5];
+};
+struct empty {
+};
+union either {
+	int a;
+	float b;
+};
+typedef struct {
+	double x, y;
+} point;
 
 int global = 3;
 
-long numbers(long a, long b, long c, long d, long e, long f) { return a; }
-int widths(int a, unsigned b, short c, unsigned char d, bool e, long f, char g, long h, signed char i) { return a; }
-const char *strings(const char *a, const char *b, const char *c, const char *d) { return a; }
-char characters(char a, char b, char c) { return a; }
-void floats(float a, double b, long double c) {}
-double twice(double a) { return 2 * a; }
-float half(float a) { return a / 2; }
-long double wide(void) { return 1.5; }
-enum colour colours(enum colour a, enum colour b, enum colour c) { return b; }
-struct pair structs(struct pair a, int b, struct big c, point d, struct empty e, union either f, int g) { return a; }
-struct big large(int a) { return (struct big){ 0 }; }
-void *pointers(void *a, void (*b)(void), struct pair *c) { return a; }
-void nothing(void) {}
+long numbers(long a, long b, long c, long d, long e, long f)
+{
+	return a;
+}
+int widths(int a, unsigned b, short c, unsigned char d, bool e, long f, char g, long h, signed char i)
+{
+	return a;
+}
+const char *strings(const char *a, const char *b, const char *c, const char *d)
+{
+	return a;
+}
+char characters(char a, char b, char c)
+{
+	return a;
+}
+void floats(float a, double b, long double c)
+{
+}
+double twice(double a)
+{
+	return 2 * a;
+}
+float half(float a)
+{
+	return a / 2;
+}
+long double wide(void)
+{
+	return 1.5;
+}
+enum colour colours(enum colour a, enum colour b, enum colour c)
+{
+	return b;
+}
+struct pair structs(struct pair a, int b, struct big c, point d, struct empty e, union either f, int g)
+{
+	return a;
+}
+struct big large(int a)
+{
+	return (struct big){ 0 };
+}
+void *pointers(void *a, void (*b)(void), struct pair *c)
+{
+	return a;
+}
+void nothing(void)
+{
+}
 
 int main(void)
 {
