@@ -94,6 +94,17 @@ def test_std_strings_short_and_long(compiler, flags):
     assert '  refer("a\\0b"s);' in listing(recording)
 
 
+def test_unused_objects_that_clang_does_not_describe_keep_their_place():
+    program = build("""#include <memory>
+        #include <string>
+        enum Kind { A, B };
+        struct Plain { int n; };
+        struct Owner { void f(std::string, Plain, char c, std::unique_ptr<int>, Kind k, std::string) {} };
+        int main() { Owner().f("one", { 1 }, 'c', nullptr, B, "two"); }""", "-g", "-O0", compiler="clang++")
+    [[_, *shown]] = arguments(record("-a", program), "Owner::f")
+    assert shown == ["one", "Plain{...}", "c", "unique_ptr{...}", "B", "two"]
+
+
 @pytest.mark.parametrize("compiler, flags", [("gcc", "-O2"), ("gcc", "-O3 -gsplit-dwarf"), ("clang", "-O2")])
 def test_a_function_that_was_rewritten_shows_no_wrong_value(compiler, flags):
     program = build(KEEP + """volatile int sink, five = 5;
@@ -137,10 +148,12 @@ def test_strings_are_read_where_process_vm_readv_is_refused():
                 BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
                 BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW) };
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-            return prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, steps }) ?: execv(words[1], words + 1);
+            prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, steps });
+            return execv(words[1], words + 1);
         }""", output="refuser")
     program = build("""#include <string.h>
-        int main(void) { return strlen(strdup("heap")) + strncmp((char *)0x10000, "", 0) - 4; }""", "-O0", "-fno-builtin")
+        int main(void) { return strlen(strdup("heap")) + strncmp((char *)0x10000, "", 0) - 4; }
+    """, "-O0", "-fno-builtin")
     text = run(refuser, TRACELACE, "-a", "--no-event", program).stdout
     assert 'strlen("heap") = 4;' in text
 
@@ -190,7 +203,8 @@ def test_each_call_of_a_tail_chain_shows_the_result_as_its_own_type():
 
 
 def test_calls_whose_return_address_must_stay_have_results_too():
-    recording = record("-a", build('#include <dlfcn.h>\nint main(void) { return !dlsym(0, "optind") + !!dlsym(0, "no"); }'))
+    program = build('#include <dlfcn.h>\nint main(void) { return !dlsym(0, "optind") + !!dlsym(0, "no"); }')
+    recording = record("-a", program)
     assert listing(recording)[1:3] == ['  dlsym(0, "optind") = &optind;', '  dlsym(0, "no") = 0;']
 
 
@@ -250,5 +264,5 @@ def test_a_bad_spec_is_refused_before_the_program_starts(option, text, shown):
 
 
 def test_what_matches_nothing_gets_a_warning(common):
-    warnings = record("-A", "absent@arg1", "-R", "numbers@libnone", "-A", "numbers", "-E", "no:probe", common).run.stderr
+    warnings = record(*"-A absent@arg1 -R numbers@libnone -A numbers -E no:probe".split(), common).run.stderr
     assert re.findall(r"warning: (-. \S+) matches no", warnings) == ["-A absent", "-R numbers@libnone", "-E no:probe"]

@@ -33,7 +33,8 @@ def values(recording, name):
 def test_markers_stand_where_uftrace_puts_them(options):
     words = ["--no-pager", "--no-sched", "--no-libcall", "-f", "none", *options.split(), build(TOUCHER, "-O0", "-pg")]
     pinned = ["taskset", "-c", min(os.sched_getaffinity(0))]
-    theirs, ours = (re.sub(r"(?<!cpu=)(?<=[=+])\d+", "N", run(*pinned, tool, *words).stdout) for tool in ("uftrace", TRACELACE))
+    theirs, ours = (re.sub(r"(?<!cpu=)(?<=[=+])\d+", "N", run(*pinned, tool, *words).stdout)
+                    for tool in ("uftrace", TRACELACE))
     assert ours == theirs and "=" in ours
 
 
@@ -121,7 +122,8 @@ def test_probes_are_listed_and_shown_as_in_uftrace():
         assert tracelace(*options, program).stdout == run("uftrace", "--no-pager", *options, program).stdout != ""
 
 
-@pytest.mark.parametrize("compiler, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("gcc", "-Os -no-pie -fno-pie"), ("clang", "-O2")])
+@pytest.mark.parametrize("compiler, flags", [("gcc", "-O0"), ("gcc", "-O2"), ("gcc", "-Os -no-pie -fno-pie"),
+                                             ("clang", "-O2")])
 def test_every_probe_fires_with_its_operands(compiler, flags):
     program = build("values/probes.c", *flags.split(), compiler=compiler)
     recording = record("-E", "demo:.*", "-a", program)

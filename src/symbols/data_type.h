@@ -51,13 +51,11 @@ struct parameter {
 		IS_ADDRESS
 	} place;
 	int64_t number; /* a DWARF register, an offset from the frame address, the value, or an address in the module */
-	int64_t home; /* its offset from the signature's frame register, if it lies there all along; else 0 */
 };
 
 struct signature {
 	bool has_result;
 	struct data_type result;
-	unsigned frame_register; /* 1 + its DWARF number, or 0 */
 	ARRAY(struct parameter) parameters;
 };
 

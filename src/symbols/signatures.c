@@ -5,6 +5,7 @@
 #include "base/text.h"
 #include "symbols/debug_file.h"
 #include "symbols/dwarf_types.h"
+#include "symbols/omitted_parameters.h"
 
 enum { SCOPE_LIMIT = 32 };
 
@@ -163,16 +164,6 @@ static void place_by_location(struct parameter *parameter, Dwarf_Attribute *loca
 	}
 }
 
-/* The one operation of an attribute that holds no list of locations, or NULL. */
-static const Dwarf_Op *sole_operation(Dwarf_Die *entry, unsigned name)
-{
-	Dwarf_Attribute attribute;
-	Dwarf_Op *steps;
-	size_t count;
-
-	return dwarf_getlocation(dwarf_attr(entry, name, &attribute), &steps, &count) == 0 && count == 1 ? steps : NULL;
-}
-
 static bool is_from_llvm(Dwarf_Die *function)
 {
 	Dwarf_Attribute attribute;
@@ -207,25 +198,24 @@ bool signatures_find(struct signatures *signatures, uint64_t address, const char
 {
 	Dwarf_Die *function = map_get_pointer(&signatures->functions, address);
 	declared_list declared = { 0 };
+	size_t artificial = 0;
 
 	if (!function)
 		return false;
 	*signature = (struct signature){ 0 };
 	signature->has_result = dwarf_types_of(&signatures->types, function, &signature->result);
-
-	const Dwarf_Op *base = sole_operation(function, DW_AT_frame_base);
-	if (base && base->atom >= DW_OP_reg0 && base->atom <= DW_OP_reg31)
-		signature->frame_register = base->atom - DW_OP_reg0 + 1U;
 	list_parameters(function, &declared);
 	array_sort(&declared, compare_order);
 	array_for_each(each, &declared) {
-		const Dwarf_Op *home = sole_operation(&each->entry, DW_AT_location);
-		struct parameter parameter = { .home = home && home->atom == DW_OP_fbreg ? (int64_t)home->number : 0 };
+		struct parameter parameter = { 0 };
 
 		dwarf_types_of(&signatures->types, &each->entry, &parameter.type);
 		place(&parameter, &each->entry, function, address, strchr(symbol, '.'));
 		array_push(&signature->parameters, parameter);
+		artificial += dwarf_number_of(&each->entry, DW_AT_artificial, false) != 0;
 	}
+	if (text_starts_with(symbol, "_Z") && is_from_llvm(function))
+		omitted_parameters_restore(signature, artificial, symbol, &signatures->entries);
 	array_deinit(&declared);
 	return true;
 }

@@ -1,4 +1,5 @@
 // Each function's last argument is 77, which is found only if all before it were placed rightly.
+// clang-format off
 #include <complex>
 #include <memory>
 #include <string>

@@ -101,34 +101,12 @@ static struct wire_step place_parameter(const struct parameter *parameter, struc
 	}
 }
 
-/* The place of a parameter that DWARF shows to lie among the caller's stack arguments; else STEP_NOTHING. */
-static struct wire_step place_of_home(const struct signature *signature, const struct parameter *parameter)
-{
-	enum { FRAME_RECORD_SIZE = 2 * WORD };
-
-	if (signature->frame_register != STEP_RBP || parameter->home < FRAME_RECORD_SIZE)
-		return (struct wire_step){ .action = STEP_NOTHING };
-	return on_stack((uint64_t)parameter->home - FRAME_RECORD_SIZE, parts_of(&parameter->type) == PART_LONG_DOUBLE);
-}
-
-/*
- * Without optimisation, clang leaves an unused object out of the DWARF of a function that has stack arguments. Those
- * are then not where the convention puts them, and which of the others have moved is unknown.
- */
 void convention_place_parameters(const struct signature *signature, struct wire_step *steps)
 {
 	struct taken taken = { .integers = signature->has_result && result_is_in_memory(&signature->result) };
-	const struct parameter *parameters = signature->parameters.items;
-	bool lacks_one = false;
 
-	for (size_t i = 0; i < signature->parameters.count; i++) {
-		struct wire_step home = place_of_home(signature, &parameters[i]);
-
-		steps[i] = place_parameter(&parameters[i], take_place(&taken, &parameters[i].type));
-		lacks_one |= home.action && home.offset != steps[i].offset;
-	}
-	for (size_t i = 0; lacks_one && i < signature->parameters.count; i++)
-		steps[i] = place_of_home(signature, &parameters[i]);
+	array_for_each(parameter, &signature->parameters)
+		*steps++ = place_parameter(parameter, take_place(&taken, &parameter->type));
 }
 
 bool convention_is_integer_register(uint8_t number)

@@ -4,7 +4,6 @@
 #include <stdint.h>
 
 enum {
-	STEP_RBP = 7,
 	STEP_RSP = 8,
 	STEP_XMM0 = 18,
 	/* A function may keep data in this many bytes below its stack pointer, so a probe's thunk steps over them. */
