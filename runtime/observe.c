@@ -47,6 +47,21 @@ static void log_instrumented(enum wire_note note, const uintptr_t *slot, const s
 	log_note(note, (uintptr_t)slot, &call, sizeof(call));
 }
 
+static void log_annotation(const uintptr_t *slot, const struct machine_arguments *arguments)
+{
+	struct {
+		struct wire_annotation annotation;
+		char name[128];
+	} note = { { (int64_t)arguments->at[2], (uint32_t)arguments->at[0] }, "" };
+	const char *name = (const char *)arguments->at[1];
+	size_t length = 0;
+
+	for (; name && name[length] && length < sizeof(note.name) - 1; length++)
+		note.name[length] = name[length];
+	log_note(NOTE_ANNOTATION, (uintptr_t)slot, &note,
+		 sizeof(note.annotation) + (length / WIRE_SLOT_SIZE + 1) * WIRE_SLOT_SIZE);
+}
+
 void observe(enum wire_observation what, const uintptr_t *slot, const struct machine_arguments *arguments)
 {
 	switch (what) {
@@ -61,6 +76,9 @@ void observe(enum wire_observation what, const uintptr_t *slot, const struct mac
 		break;
 	case OBSERVE_CLONE:
 		before_clone(arguments->at[2], slot);
+		break;
+	case OBSERVE_ANNOTATION:
+		log_annotation(slot, arguments);
 		break;
 	case OBSERVE_PRCTL:
 		sandbox_before_prctl(arguments->at);

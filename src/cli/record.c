@@ -1,5 +1,6 @@
 #include "base/text.h"
 #include "cli/attaching.h"
+#include "cli/flight.h"
 #include "cli/remote.h"
 #include "cli/scripting.h"
 #include "formats/formats.h"
@@ -54,6 +55,8 @@ static struct error *run(void *context, struct invocation *invocation)
 	if (settings->tracing.capturing.lists_events)
 		return capturing_list_events(invocation->operands[0]);
 	TRY(attaching_check(&settings->tracing.running, invocation));
+	TRY(flight_settle(&settings->tracing.running.flight,
+			  !settings->remote.host && !text_equal(settings->path ?: "", "-")));
 	settings->scripting.request.is_recording = true;
 	TRY(scripting_prepare_recording(&settings->scripting, &record_command, settings));
 	if (settings->remote.host)
@@ -81,11 +84,13 @@ const struct command record_command = {
 	.operands = "[PROGRAM [ARGUMENT...]]",
 	.summary = "Run a program, or attach to one, and record its calls",
 	.options =
-		(const struct option_use[]){ TRACING_OPTIONS(struct record_settings, tracing),
-					     { &attaching_options, offsetof(struct record_settings, tracing.running) },
-					     { &record_options, 0 },
-					     { &scripting_options, offsetof(struct record_settings, scripting) },
-					     { 0 } },
+		(const struct option_use[]){
+			TRACING_OPTIONS(struct record_settings, tracing),
+			{ &attaching_options, offsetof(struct record_settings, tracing.running) },
+			{ &flight_options, offsetof(struct record_settings, tracing.running.flight) },
+			{ &record_options, 0 },
+			{ &scripting_options, offsetof(struct record_settings, scripting) },
+			{ 0 } },
 	.settings_size = sizeof(struct record_settings),
 	.runs_program = true,
 	.run = run,

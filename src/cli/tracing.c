@@ -42,6 +42,7 @@ const struct option_group tracing_options = {
 void tracing_settings_deinit(struct tracing_settings *settings)
 {
 	array_deinit(&settings->rules);
+	flight_request_deinit(&settings->running.flight);
 	capturing_settings_deinit(&settings->capturing);
 	selection_deinit(&settings->selection);
 }

@@ -233,6 +233,17 @@ static void rule_out_go(struct code_map *map)
 			unit->obstacle = "Go moves and walks its stacks";
 }
 
+static void find_annotations(struct code_map *map)
+{
+	GElf_Shdr header;
+
+	if (!elf_file_section(map->file, ANNOTATION_SECTION, &header))
+		return;
+	array_for_each(unit, &map->units)
+		if (unit->address - header.sh_addr < header.sh_size)
+			unit->known = &known_annotation;
+}
+
 static void name_main(struct code_map *map)
 {
 	struct unit *unit = code_map_unit_at(map, machine_find_main(map->file));
@@ -249,6 +260,7 @@ void code_map_init(struct code_map *map, const struct elf_file *file, bool expor
 	eh_frame_init(&map->frames, file);
 	read_symbols(map, exports_only);
 	cut_into_units(map);
+	find_annotations(map);
 	if (exports_only)
 		return;
 	read_relocations(map);

@@ -11,6 +11,8 @@
 		SERVICE_STAND_IN, routine, arguments, NULL \
 	}
 
+const struct known_function known_annotation = { "tracelace_send_", KNOWN_PLUMBING, OBSERVE(OBSERVE_ANNOTATION), true };
+
 /* Sorted as strcmp() sorts. */
 static const struct known_function functions[] = {
 	{ "_Fork", .service = OBSERVE(OBSERVE_FORK) },

@@ -33,6 +33,10 @@ struct known_function {
 	bool anywhere; /* the service applies outside the C library and the loader too */
 };
 
+/* The function of tracelace.h is known by its section, which stripping keeps. */
+#define ANNOTATION_SECTION "tracelace_v1"
+extern const struct known_function known_annotation;
+
 /* Never NULL: an ordinary name has no traits and no service. */
 const struct known_function *known_function(const char *name);
 

@@ -103,6 +103,19 @@ uint32_t planner_number_import(struct planner *planner, const struct import *imp
 	return number;
 }
 
+uint32_t planner_number_span(struct planner *planner, const char *name)
+{
+	if (!planner->span_module)
+		planner->span_module = catalog_add_module(planner->catalog, &(struct module){ .path = "[span]" });
+
+	uint64_t key = hash_string(name, planner->span_module);
+	if (!map_get(&planner->imports, key) && planner->catalog->function_count < WIRE_FUNCTION_LIMIT)
+		map_put(&planner->imports, key,
+			catalog_add_function(planner->catalog,
+					     &(struct function){ name, .module = planner->span_module }));
+	return (uint32_t)map_get(&planner->imports, key);
+}
+
 uint32_t planner_instrumented_function(struct planner *planner, struct study *study, uint64_t address)
 {
 	struct unit *unit = code_map_unit_at(study_map(study), address);
@@ -135,8 +148,9 @@ static const struct study *resolve(const struct study *study, const struct impor
 
 static bool needs_hooks(const struct study *study)
 {
-	return study->is_traced || known_is_c_library(study->setting.name) || known_is_loader(study->setting.name) ||
-	       known_holds_managed_code(study->setting.name) || study_find_export(study, "_Unwind_Backtrace");
+	return study->is_traced || study->has_annotations || known_is_c_library(study->setting.name) ||
+	       known_is_loader(study->setting.name) || known_holds_managed_code(study->setting.name) ||
+	       study_find_export(study, "_Unwind_Backtrace");
 }
 
 const struct buffer *planner_plan(struct planner *planner, struct study *study, struct scope scope)

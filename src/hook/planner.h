@@ -18,7 +18,8 @@ struct planner {
 	struct catalog *catalog;
 	struct symbol_folder *symbol_folder; /* or NULL */
 	struct map studies; /* by file and setting */
-	struct map imports; /* function numbers, by name and defining module */
+	struct map imports; /* function numbers of imports and of spans, by name and module */
+	uint32_t span_module;
 	struct captures captures;
 	ARRAY(struct frame_traits) traits; /* by function number */
 };
@@ -40,6 +41,9 @@ const struct buffer *planner_plan(struct planner *planner, struct study *study, 
 
 /* The number of the function that -finstrument-functions names by `address`, or 0 if it is not wanted. */
 uint32_t planner_instrumented_function(struct planner *planner, struct study *study, uint64_t address);
+
+/* A span of tracelace.h is shown as a function of a module of its own. */
+uint32_t planner_number_span(struct planner *planner, const char *name);
 
 /* For the parts of the planner. Each returns 0 when the numbers have run out. */
 uint32_t planner_number_unit(struct planner *planner, const struct study *study, struct unit *unit);

@@ -107,6 +107,7 @@ struct study *study_create(struct elf_file *file, uint32_t module, struct module
 	*study = (struct study){ .file = file, .module = module, .setting = setting };
 	measure_image(study);
 	index_exports(study);
+	study->has_annotations = elf_file_section(file, ANNOTATION_SECTION, &(GElf_Shdr){ 0 });
 	study->is_traced = !known_is_loader(setting.name) &&
 			   (setting.role == ROLE_EXECUTABLE || setting.has_wanted_probes ||
 			    selection_reaches(selection, &setting) || selection_wants_imports(selection, &setting));

@@ -15,6 +15,7 @@ struct study {
 	struct symbol_table exports;
 	struct map export_by_name;
 
+	bool has_annotations; /* it uses tracelace.h */
 	bool has_map, is_traced; /* without `is_traced`, only what the runtime needs is hooked */
 	struct code_map map;
 	struct survey *survey; /* or NULL: it is large, so it is dropped once a plan is made */

@@ -3,6 +3,8 @@
 
 void nesting_flush(struct nesting_context *context)
 {
+	if (context->flight)
+		flight_watch(context->flight, context->events, context->count);
 	if (context->budget)
 		budget_count(context->budget, context->events, context->count);
 	if (context->count)
@@ -121,6 +123,27 @@ void resume_coroutine(struct nesting *nesting, struct coroutine *coroutine)
 void begin_coroutine(struct nesting *nesting, uint64_t root)
 {
 	resume_coroutine(nesting, coroutines_create(nesting->coroutines, root));
+}
+
+void nesting_change_sink(struct nesting *nesting, struct event_sink *sink)
+{
+	struct coroutine *coroutine = nesting->frames.count > nesting->base ? nesting->coroutine : NULL;
+
+	park(nesting);
+
+	size_t count = nesting->frames.count;
+	while (nesting->frames.count > 1)
+		pop_frame(nesting, EVENT_PAUSED);
+	nesting_flush(nesting->context);
+	nesting->sink = sink;
+	while (nesting->frames.count < count) {
+		struct frame frame = nesting->frames.items[nesting->frames.count];
+
+		frame.start = nesting->time - frame.start;
+		push_frame(nesting, frame, EVENT_PAUSED);
+	}
+	if (coroutine)
+		resume_coroutine(nesting, coroutine);
 }
 
 void nesting_inherit(struct nesting *nesting, const frame_list *frames)

@@ -1,4 +1,5 @@
 /* Reads the threads' logs. */
+#include "record/annotations.h"
 #include "record/tracees.h"
 
 struct note {
@@ -97,6 +98,15 @@ static void read_crash(struct thread *thread, const struct note *note)
 	crash_report(thread, &crash);
 }
 
+static void read_annotation(struct thread *thread, const struct note *note)
+{
+	struct wire_annotation annotation = *PAYLOAD(note, wire_annotation);
+	AUTO_FREE char *name = strndup((const char *)note->payload + sizeof(annotation),
+				       note->size - sizeof(annotation));
+
+	annotations_read(thread, note->stack, &annotation, name ?: "");
+}
+
 static void read_sandboxed(struct thread *thread, const struct note *note)
 {
 	static const char cause[] = "a seccomp filter forbids what tracing needs";
@@ -153,6 +163,7 @@ static const struct note_type {
 	[NOTE_COROUTINE_STACK] = { read_coroutine_stack, sizeof(struct wire_pair) },
 	[NOTE_INSTRUMENTED_ENTER] = { read_instrumented_enter, sizeof(struct wire_instrumented) },
 	[NOTE_INSTRUMENTED_EXIT] = { read_instrumented_exit, sizeof(struct wire_instrumented) },
+	[NOTE_ANNOTATION] = { read_annotation, sizeof(struct wire_annotation) },
 	[NOTE_SANDBOXED] = { read_sandboxed, 0 },
 	[NOTE_SIGNAL] = { read_signal, sizeof(struct wire_pair) },
 	[NOTE_CAPTURED] = { read_captured, sizeof(struct wire_captured) },

@@ -182,15 +182,35 @@ void filtering_release(struct thread *thread)
 	free(lane);
 }
 
-void filtering_note_signal(struct thread *thread, uint64_t signal)
+void filtering_expect_switches(struct recorder *recorder)
+{
+	if (recorder->filtering.keeps_order)
+		return;
+	nesting_flush(&recorder->nesting);
+	recorder->filtering.filter = recorder->request->filter;
+	recorder->filtering.keeps_order = true;
+	array_for_each(item, &recorder->threads) {
+		struct thread *thread = *item;
+
+		if (thread->lane)
+			thread->nesting.sink = &thread->lane->sink;
+		else
+			nesting_change_sink(&thread->nesting, filtering_admit(thread, thread->nesting.sink));
+	}
+}
+
+void filtering_note_switch(struct thread *thread, enum action action)
 {
 	struct filtering *filtering = &thread->recorder->filtering;
-	struct signalled_switch point = { thread->nesting.time,
-					  signal < NSIG ? thread->recorder->request->running.signal_actions[signal] :
-							  0 };
+	struct signalled_switch point = { thread->nesting.time, action };
 
-	if (point.action)
-		array_insert(&filtering->signalled, array_rank_by(&filtering->signalled, time, point.time), point);
+	array_insert(&filtering->signalled, array_rank_by(&filtering->signalled, time, point.time), point);
+}
+
+void filtering_note_signal(struct thread *thread, uint64_t signal)
+{
+	if (signal < NSIG && thread->recorder->request->running.signal_actions[signal])
+		filtering_note_switch(thread, thread->recorder->request->running.signal_actions[signal]);
 }
 
 void filtering_catch_up(struct recorder *recorder)

@@ -34,6 +34,10 @@ struct event_sink *filtering_admit(struct thread *thread, struct event_sink *out
 /* After the thread's last event. */
 void filtering_release(struct thread *thread);
 
+/* From now on the program may switch recording on and off by itself. */
+void filtering_expect_switches(struct recorder *recorder);
+/* A switch at the thread's present time. */
+void filtering_note_switch(struct thread *thread, enum action action);
 void filtering_note_signal(struct thread *thread, uint64_t signal);
 /* Reads every log up to now, and passes on all that waits. */
 void filtering_catch_up(struct recorder *recorder);

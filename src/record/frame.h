@@ -14,6 +14,7 @@ enum {
 	SITE_ROOT = 0x400, /* of a coroutine */
 	SITE_HANDLER = 0x800, /* the outermost on a signal stack */
 	SITE_SLOW = 0x1000, /* a tail call from one of those two */
+	SITE_SPAN = 0x2000,
 	SITE_PLACE = SITE_ROOT | SITE_HANDLER | SITE_SLOW,
 };
 

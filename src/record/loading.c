@@ -115,6 +115,8 @@ void loading_reply(struct thread *thread)
 								 (struct scope){ scope.items, scope.count });
 
 			buffer_append(&plans, plan->bytes, plan->size);
+			if (module->study->has_annotations)
+				filtering_expect_switches(recorder);
 		} else if (module->is_new) {
 			buffer_fill(&plans, 0, sizeof(struct wire_plan));
 		}

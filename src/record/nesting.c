@@ -222,3 +222,22 @@ void nesting_exit_instrumented(struct nesting *nesting, uint64_t stack, uint32_t
 	pop_frame(nesting, 0);
 	leave_coroutine_if_done(nesting);
 }
+
+void nesting_begin_span(struct nesting *nesting, uint64_t stack, uint32_t function)
+{
+	struct frame frame = { .stack = stack + 1, .function = function };
+
+	frame.site = SITE_SPAN | prepare_for_call(nesting, frame.stack, stack);
+	frame.caller = top_frame(nesting)->caller;
+	push_frame(nesting, frame, 0);
+}
+
+/* It ends the innermost span, unless a call that was made inside that is still open. */
+void nesting_end_span(struct nesting *nesting, uint64_t stack)
+{
+	land(nesting, stack + RETURN_ADDRESS_SIZE);
+	if (!(top_frame(nesting)->site & SITE_SPAN))
+		return;
+	pop_frame(nesting, 0);
+	leave_coroutine_if_done(nesting);
+}

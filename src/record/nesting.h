@@ -13,6 +13,7 @@
 #include "record/budget.h"
 #include "record/clock_map.h"
 #include "record/coroutines.h"
+#include "record/flight.h"
 
 /* A longer chain of tail calls is a loop, and each further one takes the place of the last. */
 enum { TAIL_LIMIT = 64 };
@@ -23,6 +24,7 @@ struct nesting_context {
 	/* Reads the other threads of this one's process up to its time, as they may have run a coroutine last. */
 	void (*catch_up)(struct nesting *nesting);
 	struct budget *budget; /* that counts the calls, or NULL */
+	struct flight *flight; /* that watches for slow calls, or NULL */
 	struct nesting *owner; /* of the events below */
 	struct arena payloads; /* theirs */
 	size_t count;
@@ -61,6 +63,12 @@ void nesting_enter_instrumented(struct nesting *nesting, uint64_t stack, uint32_
 void nesting_exit_instrumented(struct nesting *nesting, uint64_t stack, uint32_t function,
 			       const struct wire_instrumented *call);
 
+/* A span of tracelace.h lies as an instrumented function does, level with the function that began it. */
+void nesting_begin_span(struct nesting *nesting, uint64_t stack, uint32_t function);
+void nesting_end_span(struct nesting *nesting, uint64_t stack);
+
+/* The open calls leave the old sink as paused ones, and come to the new one so. */
+void nesting_change_sink(struct nesting *nesting, struct event_sink *sink);
 /* Starts a forked child with a copy of its parent's `frames`. */
 void nesting_inherit(struct nesting *nesting, const frame_list *frames);
 /* An event that is no call, at the present depth. */

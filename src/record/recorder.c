@@ -147,6 +147,7 @@ static void do_chores(struct run *run)
 	commit_output(recorder);
 	agent_serve(recorder);
 	budget_review(recorder);
+	flight_serve(recorder);
 	if (child_poll(&run->child))
 		note_child_end(run);
 	if (now >= run->next_sweep) {
@@ -277,6 +278,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	facts_of_system((struct fact_sink){ put_fact, recorder->writer }, recorder->request->command_line);
 	put_clock_fact(recorder);
 	start_budget(recorder);
+	flight_start(recorder);
 
 	struct error *error = target ? attach(&run) : NULL;
 	if (!error)
@@ -288,6 +290,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 	scheduling_finish(recorder);
 	record_turned_away(recorder);
 	commit_output(recorder);
+	flight_finish(recorder);
 	writer_finish(recorder->writer);
 	child_finish();
 	warn_of_idle_rules(recorder);

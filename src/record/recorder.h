@@ -7,6 +7,7 @@
 #include "filter/capture_rules.h"
 #include "formats/native/writer.h"
 #include "hook/selection.h"
+#include "record/flight.h"
 #include "record/output.h"
 
 /* How the program and the recorder run. Zeroed, these are the defaults. */
@@ -18,6 +19,7 @@ struct running {
 	pid_t attaches_to; /* in place of starting a program; or 0 */
 	uint64_t duration; /* of the attachment, or 0 until a signal */
 	double budget; /* the share of the program's time that hooks may add, or 0 */
+	struct flight_request flight;
 	bool has_agent;
 	bool keeps_pid; /* the program takes this process, and record_program() returns in another */
 	bool fixes_addresses;

@@ -82,6 +82,7 @@ struct recorder {
 	struct filtering filtering;
 	struct agent agent;
 	struct budget budget;
+	struct flight flight;
 
 	ARRAY(struct process *) processes;
 	ARRAY(struct thread *) threads;

@@ -53,6 +53,7 @@ enum wire_note {
 	NOTE_INSTRUMENTED_ENTER, /* struct wire_instrumented */
 	NOTE_INSTRUMENTED_EXIT, /* struct wire_instrumented */
 	NOTE_CRASH, /* struct wire_crash */
+	NOTE_ANNOTATION, /* struct wire_annotation */
 	NOTE_SANDBOXED, /* the process is about to forbid what the runtime needs, and logs no more */
 	NOTE_SIGNAL, /* struct wire_pair: one of the session's `trigger_signals` has come */
 	NOTE_CAPTURED, /* struct wire_captured and its items: stands for a call, a return or a probe */
@@ -92,6 +93,12 @@ struct WIRE_PAYLOAD wire_instrumented {
 	uint64_t function;
 	uint32_t caller; /* low bits of the frame's return address, which inlined functions share with their host */
 	uint32_t site; /* low bits of the hook's return address */
+};
+
+/* The arguments of tracelace.h's function. The slots that follow hold the name. */
+struct WIRE_PAYLOAD wire_annotation {
+	int64_t value;
+	uint32_t operation;
 };
 
 struct WIRE_PAYLOAD wire_crash {

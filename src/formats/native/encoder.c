@@ -33,16 +33,28 @@ static void begin_chunk(struct encoder *encoder, uint64_t first_time)
 	}
 }
 
-void encoder_flush(struct encoder *encoder)
+static void write_chunk(struct encoder *encoder)
 {
-	if (!encoder->header.events)
-		return;
 	encoder->columns[COLUMN_CODES].size = encoder->header.events * sizeof(uint16_t);
 	encoder->columns[COLUMN_DELTAS].size = encoder->header.events;
 	writer_put_calls(encoder->writer, encoder->header, encoder->columns);
 	encoder->header.events = encoder->header.calls = 0;
 	for (size_t i = 0; i < CALLS_COLUMNS; i++)
 		encoder->columns[i].size = 0;
+}
+
+void encoder_flush(struct encoder *encoder)
+{
+	if (encoder->header.events)
+		write_chunk(encoder);
+}
+
+void encoder_flush_with_stack(struct encoder *encoder)
+{
+	if (!encoder->header.events && encoder->stack.count)
+		begin_chunk(encoder, encoder->header.end);
+	if (encoder->header.events || encoder->stack.count)
+		write_chunk(encoder);
 }
 
 static enum stored_kind stored_kind_of(enum event_kind kind)

@@ -10,3 +10,5 @@ void encoder_destroy(struct encoder *encoder);
 struct event_sink *encoder_sink(struct encoder *encoder);
 /* Writes the events that have been taken so far. */
 void encoder_flush(struct encoder *encoder);
+/* The same, but with no such events it still writes the calls that are open. */
+void encoder_flush_with_stack(struct encoder *encoder);

@@ -27,6 +27,8 @@ struct writer {
 	ARRAY(bool) module_written;
 	ARRAY(struct chunk_entry) index;
 	struct writer_totals totals;
+	struct chunk_ring ring;
+	chunk_holding *sharing; /* where chunks go while the ring is being shared, or NULL */
 
 	ARRAY(struct shortfall) shortfalls;
 	struct map shortfall_of_task; /* 1 + its place in `shortfalls` */
@@ -83,6 +85,7 @@ void writer_destroy(struct writer *writer)
 	array_deinit(&writer->index);
 	array_deinit(&writer->shortfalls);
 	map_deinit(&writer->shortfall_of_task);
+	chunk_ring_deinit(&writer->ring);
 	free(writer);
 }
 
@@ -97,15 +100,26 @@ static void begin_chunk(struct writer *writer)
 	buffer_fill(&writer->chunk, 0, sizeof(struct chunk_header));
 }
 
-static bool end_chunk(struct writer *writer, struct chunk_header header)
+static bool append_chunk(struct writer *writer, const struct chunk_header *header)
 {
 	uint64_t offset = writer->totals.bytes;
 
+	if (!append(writer, header, sizeof(*header) + header->size))
+		return false;
+	array_push(&writer->index, (struct chunk_entry){ offset, *header });
+	return true;
+}
+
+static bool end_chunk(struct writer *writer, struct chunk_header header)
+{
 	chunk_seal(&header, writer->chunk.bytes + sizeof(header), writer->chunk.size - sizeof(header));
 	memcpy(writer->chunk.bytes, &header, sizeof(header));
-	if (!append(writer, writer->chunk.bytes, writer->chunk.size))
-		return false;
-	array_push(&writer->index, (struct chunk_entry){ offset, header });
+	if (writer->sharing)
+		array_push(writer->sharing, kept_chunk_create(writer->chunk.bytes, writer->chunk.size));
+	else if (writer->ring.limit)
+		chunk_ring_add(&writer->ring, kept_chunk_create(writer->chunk.bytes, writer->chunk.size));
+	else
+		return append_chunk(writer, (const void *)writer->chunk.bytes);
 	return true;
 }
 
@@ -194,6 +208,9 @@ void writer_put_task(struct writer *writer, uint32_t number)
 	const struct task *task = catalog_task(writer->catalog, number);
 
 	writer_put_module(writer, task->executable);
+	/* Threads come and go without end, so a ring's files get only those that they need. */
+	if (writer->ring.limit && !writer->sharing)
+		return;
 	buffer_varint(&writer->fields, number);
 	buffer_varint(&writer->fields, (uint32_t)task->pid);
 	buffer_varint(&writer->fields, (uint32_t)task->tid);
@@ -361,8 +378,73 @@ static void finish_without_room(struct writer *writer)
 	}
 }
 
+void writer_keep_ring(struct writer *writer, uint64_t size)
+{
+	writer->ring.limit = size;
+}
+
+void writer_share_ring(struct writer *writer, chunk_holding *chunks)
+{
+	chunk_holding calls = { 0 };
+	struct map tasks = { 0 };
+
+	writer_flush(writer);
+	chunk_ring_share(&writer->ring, chunks, &calls);
+	writer->sharing = chunks;
+	writer_put_task(writer, 1);
+	array_for_each(chunk, &calls) {
+		if (!map_get(&tasks, (*chunk)->header.task))
+			writer_put_task(writer, (*chunk)->header.task);
+		map_put(&tasks, (*chunk)->header.task, true);
+	}
+	writer_flush(writer);
+	writer->sharing = NULL;
+
+	array_for_each(chunk, &calls)
+		array_push(chunks, *chunk);
+	array_deinit(&calls);
+	map_deinit(&tasks);
+}
+
+static void append_chunks(struct writer *writer, const chunk_holding *chunks)
+{
+	writer->totals.calls = 0;
+	array_for_each(chunk, chunks) {
+		const struct chunk_header *header = &(*chunk)->header;
+
+		if (!writer->totals.failure && append_chunk(writer, header))
+			writer->totals.calls += header->calls;
+		else if (header->kind == CHUNK_CALLS)
+			count_unwritten(writer, header);
+	}
+}
+
+struct writer_totals writer_write_chunks(int fd, const chunk_holding *chunks)
+{
+	struct writer *writer = writer_create(fd, NULL);
+
+	append_chunks(writer, chunks);
+	writer_finish(writer);
+
+	struct writer_totals totals = writer->totals;
+	writer_destroy(writer);
+	return totals;
+}
+
+static void write_ring(struct writer *writer)
+{
+	chunk_holding chunks = { 0 };
+
+	writer_share_ring(writer, &chunks);
+	writer->ring.limit = 0;
+	append_chunks(writer, &chunks);
+	chunk_holding_release(&chunks);
+}
+
 void writer_finish(struct writer *writer)
 {
+	if (writer->ring.limit)
+		write_ring(writer);
 	writer_flush(writer);
 	if (writer->totals.failure || !write_index_and_end(writer))
 		finish_without_room(writer);

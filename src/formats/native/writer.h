@@ -5,7 +5,7 @@
  */
 #pragma once
 
-#include "formats/native/layout.h"
+#include "formats/native/ring.h"
 #include "model/source.h"
 
 struct writer_totals {
@@ -35,6 +35,13 @@ void writer_flush(struct writer *writer);
 /* Ends the file with its index. Every encoder has been flushed by then. */
 void writer_finish(struct writer *writer);
 const struct writer_totals *writer_totals(const struct writer *writer);
+
+/* From now on, keeps only the latest `size` of calls, in memory. writer_finish() writes those. */
+void writer_keep_ring(struct writer *writer, uint64_t size);
+/* All that a file of the ring's present contents needs. */
+void writer_share_ring(struct writer *writer, chunk_holding *chunks);
+/* Writes a whole file of such chunks. It needs no writer, so any thread may. */
+struct writer_totals writer_write_chunks(int fd, const chunk_holding *chunks);
 
 /* For the encoder. The file numbers functions in order of first use, from 1, which keeps the numbers short. */
 struct function_numbers {
