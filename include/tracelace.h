@@ -35,12 +35,14 @@ extern "C" {
 
 void tracelace_send_(int operation, const char *name, __INT64_TYPE__ value);
 
-/* It is weak so that no compiler may assume what it does, and so that every file can define it. */
-__attribute__((weak, noinline, no_instrument_function, visibility("hidden"), section("tracelace_v1"))) void
+/* Every file defines it, so it is weak. No compiler may assume what it does, or change how it is called. */
+#if defined(__GNUC__) && __GNUC__ >= 8 && !defined(__clang__)
+__attribute__((noipa))
+#endif
+__attribute__((weak, used, noinline, no_instrument_function, visibility("hidden"), section("tracelace_v1"))) void
 tracelace_send_(int operation, const char *name, __INT64_TYPE__ value)
 {
-	(void)operation, (void)name, (void)value;
-	__asm__ __volatile__("nop\n\tnop\n\tnop\n\tnop");
+	__asm__ __volatile__("nop\n\tnop\n\tnop\n\tnop" : : "r"(operation), "r"(name), "r"(value) : "memory");
 }
 
 #ifdef __cplusplus

@@ -14,11 +14,11 @@ INCLUDE = f"-I{ROOT / 'include'}"
 
 def test_the_ring_keeps_the_latest_with_the_right_open_calls():
     recording = record("--ring", "256k", build("until_told.c"), 3_000_000, 1000)
-    calls, depths = recording.calls(), recording.depths()
+    calls = recording.calls()
     assert recording.path.stat().st_size < 270_000 and recording.info()["complete"]
     assert 1000 < calls["work"] < 3_000_000 and (calls["batch"], calls["main"]) == (1, 0)
-    assert depths["work"] == {2}
-    assert [event["function"] for event in recording.events(kind="resume")][:2] == ["main", "batch"]
+    assert "|     work();" in run("sh", "-c", f"{TRACELACE} replay | head").stdout
+    assert [event["function"] for event in recording.events("-N", "work", kind="resume")][:2] == ["main", "batch"]
 
 
 def test_the_ring_is_written_after_a_crash():
