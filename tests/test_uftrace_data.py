@@ -111,12 +111,13 @@ def test_libraries_that_share_a_name_keep_their_symbols():
     assert record_old("--no-libcall", program).calls() == {"main": 1, "in_a": 1, "in_b": 1}
 
 
-def test_report_agrees_across_many_segments(programs):
-    recording = record_old(programs["fib"], 26)
+@pytest.mark.parametrize("options", ["", "-A fib@arg1/i32,arg2/c -R fib@retval/x16", "-A fib@arg1/s -R fib@retval"])
+def test_report_agrees_across_many_segments(programs, options):
+    recording = record_old(*options.split(), programs["fib"], 24)
     rows = [{line[38:]: line[:38] for line in text.splitlines()}
             for text in (recording.text("report"), uftrace("report"))]
     assert rows[0] == rows[1]
-    assert recording.calls()["fib"] == 392835
+    assert recording.calls()["fib"] == 150049
     assert recording.info()["calls"] == sum(recording.calls().values())
 
 

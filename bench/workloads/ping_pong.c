@@ -29,5 +29,6 @@ int main(int argc, char **argv)
 	for (long left = argc > 1 ? atol(argv[1]) : 100000; left > 0; left--)
 		if (write(there[1], &byte, 1) != 1 || read(back[0], &byte, 1) != 1)
 			return 1;
-	return 0;
+	close(there[1]);
+	return pthread_join(thread, NULL);
 }

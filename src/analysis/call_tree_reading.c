@@ -110,6 +110,7 @@ static void add_segment(void *context, unsigned number, size_t index)
 
 	if (!worker->reader) {
 		worker->reader = reader_create(job->source);
+		worker->reader->needs_no_values = true;
 		call_tree_init(&worker->tree, job->measure);
 	}
 	reader_start(worker->reader, &job->source->segments.items[index]);

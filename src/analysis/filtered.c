@@ -79,7 +79,7 @@ static struct reader *create_reader(struct source *source)
 		filtered->inner->wants_lines = source->wants_lines;
 	pthread_mutex_unlock(&filtered->lock);
 
-	*reader = (struct filtered_reader){ { source }, filtered, .sink = { keep }, .listener = { hear } };
+	*reader = (struct filtered_reader){ { .source = source }, filtered, .sink = { keep }, .listener = { hear } };
 	reader->engine = engine_create(&(struct engine_setting){ filtered->filter, &reader->sink, &reader->listener,
 								 filtered->narrowing->shows_backtraces });
 	return &reader->reader;

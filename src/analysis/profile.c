@@ -234,6 +234,7 @@ static void add_segment(struct job *job, struct worker *worker, const struct seg
 						   .add_absence = add_absence_from_sums };
 		worker->job = job;
 		worker->reader = reader_create(job->source);
+		worker->reader->needs_no_values = true;
 		array_extend(&worker->stack, 1);
 	}
 	reader_start(worker->reader, segment);

@@ -69,6 +69,7 @@ struct source_options {
 /* One thread's place in a source. A format embeds this in its own reader. */
 struct reader {
 	struct source *source;
+	bool needs_no_values; /* its owner may set this, and then calls may come without their payloads */
 };
 
 struct call_sums {

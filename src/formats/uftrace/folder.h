@@ -26,6 +26,7 @@ struct callee {
 	uint32_t function; /* in the catalog */
 	bool forks;
 	value_specs specs[DIRECTIONS];
+	size_t fixed_sizes[DIRECTIONS]; /* as payload_fixed_size() gives them */
 	const struct image *image;
 };
 
@@ -167,7 +168,7 @@ void specs_read_well_known(struct folder *folder, enum direction direction, char
 void specs_choose(const struct folder *folder, const struct image_symbol *symbol, struct callee *callee);
 void specs_deinit(struct folder *folder);
 
-/* payloads.c: each reads what follows a record, and appends values to `out` unless that is NULL. */
+/* payloads.c: what follows a record. Values are appended to `out`. */
 struct payload_context {
 	struct folder *folder;
 	const struct program *program;
@@ -175,6 +176,10 @@ struct payload_context {
 };
 void payload_read_values(struct payload_context context, const struct callee *callee, enum direction direction,
 			 struct cursor *in, struct buffer *out);
+/* The size of values that have no string among them; else 0. */
+size_t payload_fixed_size(const value_specs *specs);
+/* The size of these values, which is more than `room` if they do not fit. */
+size_t payload_size(const value_specs *specs, const char *bytes, size_t room);
 void payload_read_marker(const struct folder *folder, uint64_t number, struct cursor data, struct buffer *out);
 
 /* segments.c */

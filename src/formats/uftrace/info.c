@@ -9,29 +9,33 @@
 enum { VERSION = 4, LITTLE_ENDIAN_FILE = 1, CLASS_64 = 2, HEADER_SIZE = 40 };
 enum { FEATURE_KERNEL = 1 << 2, FEATURE_RELATIVE_SYMBOLS = 1 << 5 };
 
-/* In the order in which `info` prints them. */
+/* In the order in which `info` prints them. A line's value stands between a prefix and a suffix. */
 static const struct fact_line {
 	const char *key;
 	enum fact_section section;
-	const char *label, *prefix;
+	const char *label, *prefix, *suffix;
 } fact_lines[] = {
-	{ "uftrace_version:", FACT_SYSTEM, "program version", "uftrace " },
-	{ "record_date:", FACT_SYSTEM, "recorded on", "" },
-	{ "cmdline:", FACT_SYSTEM, "cmdline", "" },
-	{ "cpuinfo:desc=", FACT_SYSTEM, "cpu info", "" },
-	{ "cpuinfo:nr_cpus=", FACT_SYSTEM, "number of cpus", "" },
-	{ "meminfo:", FACT_SYSTEM, "memory info", "" },
-	{ "loadinfo:", FACT_SYSTEM, "system load", "" },
-	{ "osinfo:kernel=", FACT_SYSTEM, "kernel version", "" },
-	{ "osinfo:hostname=", FACT_SYSTEM, "hostname", "" },
-	{ "osinfo:distro=", FACT_SYSTEM, "distro", "" },
-	{ "argspec:", FACT_PROCESS, "arguments", "" },
-	{ "retspec:", FACT_PROCESS, "return values", "" },
-	{ "pattern_type:", FACT_PROCESS, "pattern", "" },
-	{ "elapsed_time:", FACT_PROCESS, "elapsed time", "" },
-	{ "usageinfo:ctxsw=", FACT_PROCESS, "context switch", "" },
-	{ "usageinfo:pagefault=", FACT_PROCESS, "page fault", "" },
-	{ "usageinfo:iops=", FACT_PROCESS, "disk iops", "" },
+	{ "uftrace_version:", FACT_SYSTEM, "program version", "uftrace ", "" },
+	{ "record_date:", FACT_SYSTEM, "recorded on", "", "" },
+	{ "cmdline:", FACT_SYSTEM, "cmdline", "", "" },
+	{ "cpuinfo:desc=", FACT_SYSTEM, "cpu info", "", "" },
+	{ "cpuinfo:nr_cpus=", FACT_SYSTEM, "number of cpus", "", "" },
+	{ "meminfo:", FACT_SYSTEM, "memory info", "", "" },
+	{ "loadinfo:", FACT_SYSTEM, "system load", "", " (1 / 5 / 15 min)" },
+	{ "osinfo:kernel=", FACT_SYSTEM, "kernel version", "", "" },
+	{ "osinfo:hostname=", FACT_SYSTEM, "hostname", "", "" },
+	{ "osinfo:distro=", FACT_SYSTEM, "distro", "", "" },
+	{ "argspec:", FACT_PROCESS, "arguments", "", "" },
+	{ "retspec:", FACT_PROCESS, "return value", "", "" },
+	{ "auto-args:1", FACT_PROCESS, "auto-args", "true", "" },
+	{ "pattern_type:", FACT_PROCESS, "pattern", "", "" },
+	{ "exit_status:", FACT_PROCESS, "exit status", "", "" },
+	{ "elapsed_time:", FACT_PROCESS, "elapsed time", "", "" },
+	{ "usageinfo:systime=", FACT_PROCESS, "cpu time", "", "" },
+	{ "usageinfo:ctxsw=", FACT_PROCESS, "context switch", "", "" },
+	{ "usageinfo:maxrss=", FACT_PROCESS, "max rss", "", " KB" },
+	{ "usageinfo:pagefault=", FACT_PROCESS, "page fault", "", "" },
+	{ "usageinfo:iops=", FACT_PROCESS, "disk iops", "", "" },
 };
 
 typedef ARRAY(char *) line_list;
@@ -57,25 +61,25 @@ static void put_fact(struct folder *folder, enum fact_section section, const cha
 
 static void read_facts(struct folder *folder, const line_list *lines)
 {
-	const char *status = value_of(lines, "exit_status:"), *memory = value_of(lines, "usageinfo:maxrss=");
+	const char *status = value_of(lines, "exit_status:");
 	const char *system = value_of(lines, "usageinfo:systime="), *user = value_of(lines, "usageinfo:usrtime=");
 	int code = status ? (int)strtol(status, NULL, 10) : 0;
 
-	if (status)
-		put_fact(folder, FACT_PROCESS, "exit status",
-			 WIFSIGNALED(code) ? string_format("terminated by signal: %d", WTERMSIG(code)) :
-					     string_format("exited with code: %d", WEXITSTATUS(code)));
 	for (const struct fact_line *line = fact_lines; line < fact_lines + COUNT_OF(fact_lines); line++) {
 		const char *value = value_of(lines, line->key);
 
 		if (value)
-			put_fact(folder, line->section, line->label, string_format("%s%s", line->prefix, value));
+			put_fact(folder, line->section, line->label,
+				 string_format("%s%s%s", line->prefix, value, line->suffix));
 	}
+	/* These two need more work, and keep the places that they now have. */
 	if (system && user)
 		put_fact(folder, FACT_PROCESS, "cpu time",
 			 string_format("%.3f / %.3f sec (sys / user)", strtod(system, NULL), strtod(user, NULL)));
-	if (memory)
-		put_fact(folder, FACT_PROCESS, "max rss", string_format("%s KB", memory));
+	if (status)
+		put_fact(folder, FACT_PROCESS, "exit status",
+			 WIFSIGNALED(code) ? string_format("terminated by signal: %d", WTERMSIG(code)) :
+					     string_format("exited with code: %d", WEXITSTATUS(code)));
 }
 
 static void read_specs(struct folder *folder, const line_list *lines)

@@ -9,6 +9,34 @@ enum { LONGEST_STRING = 98, FIELD_LIMIT = 3 };
 
 #define ELLIPSIS "..."
 
+static bool is_string(const struct value_spec *spec)
+{
+	return spec->type == VALUE_STRING || spec->type == VALUE_STD_STRING;
+}
+
+size_t payload_size(const value_specs *specs, const char *bytes, size_t room)
+{
+	size_t size = 0;
+
+	array_for_each(spec, specs) {
+		uint16_t length;
+
+		if (spec->type == VALUE_UNKNOWN || (is_string(spec) && size + sizeof(length) > room))
+			return SIZE_MAX;
+		if (is_string(spec))
+			memcpy(&length, bytes + size, sizeof(length));
+		size += roundup(is_string(spec) ? sizeof(length) + length : spec->size, sizeof(uint32_t));
+	}
+	return size;
+}
+
+size_t payload_fixed_size(const value_specs *specs)
+{
+	size_t size = payload_size(specs, "", 0);
+
+	return size == SIZE_MAX ? 0 : size;
+}
+
 static bool is_text(const struct value *value, const char *text)
 {
 	return value->text_size == strlen(text) && memcmp(value->text, text, value->text_size) == 0;
@@ -31,7 +59,7 @@ static struct value read_value(struct cursor *in, const struct value_spec *spec)
 {
 	struct value value = { .type = spec->type };
 
-	if (spec->type == VALUE_STRING || spec->type == VALUE_STD_STRING) {
+	if (is_string(spec)) {
 		read_string(in, &value);
 	} else if (spec->type == VALUE_STRUCT) {
 		cursor_bytes(in, spec->size);
@@ -59,8 +87,6 @@ void payload_read_values(struct payload_context context, const struct callee *ca
 	array_for_each(spec, &callee->specs[direction]) {
 		struct value value = read_value(in, spec);
 
-		if (!out)
-			continue;
 		spelling.size = 0;
 		if (value.type == VALUE_POINTER && value.number) {
 			value.text = images_find_name(context.folder, context.program, value.number, context.time);

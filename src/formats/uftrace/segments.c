@@ -97,7 +97,7 @@ static void survey_strand(void *context, unsigned worker, size_t index)
 	const struct survey *survey = context;
 	struct folder *folder = survey->folder;
 	struct strand *strand = survey->wave[index];
-	struct walker walker = { .folder = folder, .tally = strand };
+	struct walker walker = { .folder = folder, .tally = strand, .skips_values = true };
 	bool continues = strand > folder->strands.items && strand[-1].tid == strand->tid;
 
 	(void)worker;
@@ -193,6 +193,7 @@ void segments_start(struct reader *base, const struct segment *segment)
 
 	reader->bookmark = reader->walker.folder->bookmarks.items[segment->locator];
 	reader->opened = 0;
+	reader->walker.skips_values = base->needs_no_values;
 	reader->events_left = reader->bookmark->events;
 	walker_start(&reader->walker, reader->bookmark);
 }

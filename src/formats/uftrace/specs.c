@@ -113,6 +113,7 @@ static void choose(const struct folder *folder, const struct image_symbol *symbo
 				add_all(specs, (*rule)->is_automatic ? &automatic : &(*rule)->specs);
 	if (!specs->count && folder->specs_everything)
 		add_all(specs, &automatic);
+	callee->fixed_sizes[direction] = payload_fixed_size(specs);
 	array_deinit(&automatic);
 }
 

@@ -45,9 +45,9 @@ static inline uint16_t plain_bits(enum record_type type, int32_t level)
 	return (uint16_t)(type | MAGIC | (uint32_t)level << LEVEL_SHIFT);
 }
 
-static inline struct known_address *known_slot(const struct walker *walker, uint64_t address)
+static inline size_t slot_of(uint64_t address, size_t slots)
 {
-	return &walker->known.items[(address >> 4 ^ address >> 16) & (walker->known.count - 1)];
+	return (address >> 4 ^ address >> 16) & (slots - 1);
 }
 
 static void forget_addresses(struct walker *walker, uint64_t time)
@@ -120,39 +120,77 @@ static struct cursor look_ahead(struct walker *walker)
 			   MIN(window->size - walker->used, WANTED));
 }
 
-/* The hot loop: entries and exits that nest as expected, have no payload, and come before `limit`. */
-static size_t read_plain(struct walker *walker, struct event *restrict events, size_t room, uint64_t limit)
+/* A payload was read rightly if a record follows it. With wrong specs, that is most unlikely. */
+static inline bool may_follow(struct record next, struct record record)
 {
-	size_t count = MIN(MIN(room, (walker->window.size - walker->used) / RECORD_SIZE),
-			   DEPTH_LIMIT + 1 - walker->calls.count);
-	size_t done = 0, depth = walker->calls.count;
+	enum { LEEWAY = 1 << 30 };
 
+	return (next.word & MAGIC_MASK) == MAGIC &&
+	       ((next.word & TYPE_MASK) == RECORD_LOST || next.time + LEEWAY >= record.time);
+}
+
+/* Where the record after a call's values starts, or NULL if that is not plain. A record can start at `last`. */
+static inline const char *skip_values(const struct known_address *known, const char *at, const char *last)
+{
+	struct record record = record_at(at);
+	enum direction direction = record.word & RECORD_EXIT ? ON_EXIT : ON_ENTRY;
+
+	at += RECORD_SIZE;
+	if (known->address != record.word >> ADDRESS_SHIFT || !known->is_plain || at >= last)
+		return NULL;
+
+	size_t room = MIN((size_t)(last - at), PAYLOAD_LIMIT) & -sizeof(uint64_t);
+	size_t size = known->callee->fixed_sizes[direction] ?: payload_size(&known->callee->specs[direction], at, room);
+	if (!size || size > room)
+		return NULL;
+	/* A branch for the commonest size lets the processor start on the next record before it knows this one's. */
+	if (size <= sizeof(uint64_t) && may_follow(record_at(at + sizeof(uint64_t)), record))
+		return at + sizeof(uint64_t);
+	at += roundup(size, sizeof(uint64_t));
+	return may_follow(record_at(at), record) ? at : NULL;
+}
+
+/* The hot loop: entries and exits that nest as expected, need no payload, and come before `limit`. */
+__attribute__((always_inline)) static inline size_t read_plain(struct walker *walker, struct event *restrict events,
+							       size_t room, uint64_t limit, bool only_counts)
+{
+	size_t depth = walker->calls.count, count = MIN(room, DEPTH_LIMIT + 1 - depth), done = 0;
+
+	if (walker->window.size - walker->used < RECORD_SIZE)
+		return 0;
 	array_reserve(&walker->calls, depth + count);
 
-	const struct walker constants = *walker;
+	struct known_address *const table = walker->known.items;
+	const size_t slots = walker->known.count;
 	const uint64_t entering = event_mould(walker->strand->task, EVENT_ENTER, 0);
 	const uint64_t exiting = event_mould(walker->strand->task, EVENT_EXIT, 0);
+	const char *at = walker->window.bytes + walker->used, *const last = walker->window.bytes + walker->window.size -
+									    RECORD_SIZE;
 	struct open_call *const bottom = walker->calls.items, *top = array_last(&walker->calls);
 	uint64_t time = walker->time;
 
-	for (; done < count; done++) {
-		struct record record = record_at(constants.window.bytes + constants.used + done * RECORD_SIZE);
+	for (const char *next; done < count && at <= last; done++, at = next) {
+		struct record record = record_at(at);
 		uint64_t address = record.word >> ADDRESS_SHIFT;
+		uint16_t bits = (uint16_t)(record.word & ~HAS_PAYLOAD);
+		const struct known_address *known = &table[slot_of(address, slots)];
 
-		if (UNLIKELY(record.time < time || record.time >= limit))
+		next = at + RECORD_SIZE;
+		if (UNLIKELY(record.time < time || record.time >= limit) ||
+		    (record.word & HAS_PAYLOAD && !(walker->skips_values && (next = skip_values(known, at, last)))))
 			break;
-		if ((uint16_t)record.word == plain_bits(RECORD_ENTRY, top->level + 1)) {
-			const struct known_address *known = known_slot(&constants, address);
+		if (bits == plain_bits(RECORD_ENTRY, top->level + 1) &&
+		    LIKELY(known->address == address && known->is_plain)) {
 			uint64_t place = event_place(known->function, (uint32_t)(top - bottom));
 
-			if (UNLIKELY(known->address != address || !known->is_plain))
-				break;
-			event_cast(&events[done], entering, place, record.time, 0);
+			if (!only_counts)
+				event_cast(&events[done], entering, place, record.time, 0);
 			top[1] = (struct open_call){ record.time, address, place, top->level + 1 };
 			top++;
-		} else if (LIKELY((uint16_t)record.word == plain_bits(RECORD_EXIT, top->level) &&
-				  address == top->address && top != bottom)) {
-			event_cast(&events[done], exiting, top->place, record.time, record.time - top->start);
+		} else if (LIKELY(bits == plain_bits(RECORD_EXIT, top->level) && address == top->address &&
+				  top != bottom)) {
+			if (!only_counts)
+				event_cast(&events[done], exiting, top->place, record.time, record.time - top->start);
 			top--;
 		} else {
 			break;
@@ -161,8 +199,8 @@ static size_t read_plain(struct walker *walker, struct event *restrict events, s
 	}
 	walker->calls.count = (size_t)(top - bottom) + 1;
 	walker->time = time;
-	walker->used += done * RECORD_SIZE;
-	if (walker->tally)
+	walker->used = (size_t)(at - walker->window.bytes);
+	if (only_counts)
 		walker->tally->calls += (done + walker->calls.count - depth) / 2;
 	return done;
 }
@@ -233,7 +271,7 @@ static const struct callee *find_callee(struct walker *walker, uint64_t address)
 	if (walker->time >= walker->known_until)
 		forget_addresses(walker, walker->time);
 
-	struct known_address *known = known_slot(walker, address);
+	struct known_address *known = &walker->known.items[slot_of(address, walker->known.count)];
 	if (known->address != address || !known->callee) {
 		const struct callee *callee = images_find_callee(walker->folder, walker->strand->program, address,
 								 walker->time);
@@ -276,21 +314,13 @@ static size_t open_call(struct walker *walker, const struct callee *callee, stru
 	return 1;
 }
 
-/* A payload was read rightly if a record follows it. With wrong specs, that is most unlikely. */
 static bool step_over(struct walker *walker, struct cursor *in, struct record record)
 {
-	enum { LEEWAY = 1 << 30 };
-
 	cursor_bytes(in, -cursor_offset(in) % sizeof(uint64_t));
 	if (cursor_overran(in) || cursor_offset(in) > RECORD_SIZE + PAYLOAD_LIMIT)
 		return false;
-	if (record.word & HAS_PAYLOAD && cursor_left(in) >= RECORD_SIZE) {
-		struct record next = record_at(in->at);
-
-		if ((next.word & MAGIC_MASK) != MAGIC ||
-		    ((next.word & TYPE_MASK) != RECORD_LOST && next.time + LEEWAY < record.time))
-			return false;
-	}
+	if (record.word & HAS_PAYLOAD && cursor_left(in) >= RECORD_SIZE && !may_follow(record_at(in->at), record))
+		return false;
 	walker->used += cursor_offset(in);
 	return true;
 }
@@ -316,9 +346,11 @@ static size_t read_call(struct walker *walker, struct record record, struct curs
 		return stop(walker, "its calls are nested too deeply", event);
 
 	const struct callee *callee = find_callee(walker, address);
-	if (record.word & HAS_PAYLOAD)
+	if (record.word & HAS_PAYLOAD && walker->skips_values)
+		cursor_bytes(in, payload_size(&callee->specs[direction], (const char *)in->at, cursor_left(in)));
+	else if (record.word & HAS_PAYLOAD)
 		payload_read_values((struct payload_context){ walker->folder, walker->strand->program, walker->time },
-				    callee, direction, in, walker->tally ? NULL : &walker->values);
+				    callee, direction, in, &walker->values);
 	if ((record.word & HAS_PAYLOAD && !callee->specs[direction].count) || !step_over(walker, in, record))
 		return stop(walker, "a call's values do not fit the stored specs", event);
 	if (direction == ON_ENTRY)
@@ -387,7 +419,8 @@ size_t walker_read(struct walker *walker, struct event *events, size_t capacity)
 		uint64_t limit = MIN(MIN(kernel_record_due(walker), walker->known_until),
 				     MIN(walker->strand->until, INT64_MAX));
 
-		count += read_plain(walker, events + count, capacity - count, limit);
+		count += walker->tally ? read_plain(walker, events + count, capacity - count, limit, true) :
+					 read_plain(walker, events + count, capacity - count, limit, false);
 		if (count < capacity)
 			count += read_any(walker, events + count);
 	}

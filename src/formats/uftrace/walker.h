@@ -15,7 +15,8 @@ struct known_address {
 /* A zeroed one with a `folder` is ready to be started. */
 struct walker {
 	struct folder *folder;
-	struct strand *tally; /* takes the counts, forks and trouble; if it is set, events get no payloads */
+	struct strand *tally; /* takes the counts, forks and trouble; if it is set, not every event is filled in */
+	bool skips_values;
 
 	const struct strand *strand;
 	uint64_t time;
