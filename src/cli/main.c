@@ -7,15 +7,10 @@
 #include "cli/filters.h"
 #include "cli/parser.h"
 
-static const struct command *const commands[] = {
-	&live_command,	&record_command, &sample_command, &replay_command, &report_command,
-	&graph_command, &info_command,	 &dump_command,	  &script_command, &recv_command,
-};
-
 /* NULL if the line names none. */
 static const struct command *command_named_by(struct command_line *line)
 {
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
+	for (size_t i = 0; i < command_count; i++)
 		if (command_line_names(line, commands[i]))
 			return commands[i];
 	return NULL;
@@ -28,7 +23,7 @@ static void print_overview(int fd)
 	buffer_text(&text, "Usage: tracelace [OPTION...] PROGRAM [ARGUMENT...]\n"
 			   "       tracelace COMMAND [OPTION...]\n\n"
 			   "Shows what a native program did, and where its time went.\n\nCommands:\n");
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
+	for (size_t i = 0; i < command_count; i++)
 		buffer_printf(&text, "  %-8s %s\n", commands[i]->name, commands[i]->summary);
 	buffer_text(&text, "\n`tracelace COMMAND --help` lists a command's options.\n");
 	file_write(fd, text.bytes, text.size);
@@ -62,7 +57,7 @@ static struct error *point_to_owners(struct error *error, const char *option)
 
 	if (!error || !option)
 		return error;
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
+	for (size_t i = 0; i < command_count; i++)
 		if (command_has_option(commands[i], option))
 			buffer_printf(&owners, "%s`%s`", owners.size ? ", " : "it belongs to ", commands[i]->name);
 
