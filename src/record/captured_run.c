@@ -66,7 +66,7 @@ static __attribute__((noinline)) char *put_in_full(struct thread *thread, char *
 	struct buffer *payload = &thread->recorder->captured.payload;
 
 	captured_append_items(thread, event, mask, cursor_over(words, (size_t)(end - words) * sizeof(*words)));
-	at = mempcpy(at, payload->bytes, payload->size);
+	at = mempcpy(at, buffer_terminated(payload), payload->size);
 	payload->size = 0;
 	return at;
 }

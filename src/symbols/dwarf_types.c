@@ -61,7 +61,7 @@ static const char *name_of(Dwarf_Die *entry)
 
 static struct layout uniform(enum value_type shown_as, uint32_t size, uint32_t alignment, enum type_part part)
 {
-	struct layout layout = { .type = { shown_as, size, MAX(alignment, 1) } };
+	struct layout layout = { .type = { shown_as, size, .alignment = MAX(alignment, 1) } };
 
 	memset(layout.bytes, part, MIN(size, CLASSIFIED_SIZE));
 	return layout;
