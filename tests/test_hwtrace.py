@@ -1,0 +1,414 @@
+"""Hardware traces of real runs, three ways: what ran, what perf decodes, and what we decode."""
+
+import random
+import shutil
+import struct
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from hardware_traces import (CYC, MTC, NO_RETURN_COMPRESSION, PID, TRUNCATED, TSC, UNFORMATTED, EtmUnit, PtUnit, Run,
+                             by_thread, emulate, etm_file, framed, pt_by_cpu, pt_by_thread, pt_file, single_step,
+                             spe_file, spe_record)
+from harness import PROGRAMS, build, run, tracelace
+
+pytestmark = pytest.mark.sanitized
+
+# By reading subject.c: fib(n) makes 2 * F(n + 1) - 1 calls.
+CALLS = {"everything": 1, "work": 2, "fib": 177 + 10 * 67, "deep": 142, "tail": 10, "parse": 10, "thrower": 4,
+         "catcher": 1, "last": 1}
+DEPTHS = {"everything": {1}, "catcher": {2}, "thrower": {3, 4, 5, 6}, "last": {2}}
+
+
+def run_subject(folders, runner, compiler):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.chdir(folders.mktemp("subject"))
+        return runner(build(PROGRAMS / "hwtrace" / "subject.c", "-pthread", "-Wl,-z,lazy", compiler=compiler))
+
+
+@pytest.fixture(scope="module")
+def x86(tmp_path_factory):
+    return run_subject(tmp_path_factory, single_step, "gcc")
+
+
+@pytest.fixture(scope="module")
+def arm(tmp_path_factory):
+    return run_subject(tmp_path_factory, emulate, "aarch64-linux-gnu-gcc")
+
+
+def grouped(pairs):
+    groups = {}
+    for key, value in pairs:
+        groups.setdefault(key, []).append(value)
+    return groups
+
+
+def executed(steps):
+    return grouped((step.tid, step.ip) for step in steps)
+
+
+def decoded(recording, *options):
+    events = recording.events("--itrace=i1i", *options, kind="instruction")
+    return grouped((event["tid"], int(event["ip"], 16)) for event in events)
+
+
+def perf_script(*options):
+    return [line.split() for line in run("perf", "script", "-i", "perf.data", *options).stdout.splitlines()]
+
+
+def decoded_by_perf():
+    return grouped((int(tid), int(ip, 16)) for tid, ip in perf_script("--itrace=i1i", "-F", "tid,ip"))
+
+
+def nested_events(recording):
+    """Checks that every exit closes the call that is open."""
+    events, stacks = recording.events(), {}
+    for event in events:
+        stack = stacks.setdefault(event.get("tid"), [])
+        if event["kind"] in ("enter", "resume"):
+            assert event["depth"] == len(stack)
+            stack.append(event["function"])
+        elif event["kind"] == "exit":
+            assert (stack.pop(), len(stack)) == (event["function"], event["depth"])
+    assert not any(stacks.values())
+    return events
+
+
+def depths_of(events, name):
+    return {event["depth"] for event in events if event["kind"] == "enter" and event["function"] == name}
+
+
+def check_calls(recording):
+    events, calls = nested_events(recording), recording.calls()
+    assert [event for event in events if event["kind"] == "gap"] == []
+    assert {name: calls[name] for name in CALLS} == CALLS
+    assert {name: depths_of(events, name) for name in DEPTHS} == DEPTHS
+    assert sum(count for name, count in calls.items() if "getppid" in name) == 10
+    return events
+
+
+def gaps_of(recording, *options):
+    return recording.events(*options, kind="gap")
+
+
+def main_thread(ran):
+    return Run(by_thread(ran.steps)[PID], ran.maps)
+
+
+def inside_fib(steps):
+    """The index of a conditional branch amid the longest run of calls of one function."""
+    [(fib, _)] = Counter(step.to for step in steps if step.kind == "call").most_common(1)
+    calls = [index for index, step in enumerate(steps) if step.kind == "call" and step.to == fib]
+    return next(index for index in range(calls[40], len(steps)) if steps[index - 1].kind == "untaken")
+
+
+def save_pt(ran, *pieces, **options):
+    file = pt_file(ran, **options)
+    for piece in pieces:
+        file.trace(**piece) if isinstance(piece, dict) else file.trace(piece)
+    return file.finish().save()
+
+
+@pytest.mark.parametrize("options", [{}, {"config": NO_RETURN_COMPRESSION, "psb_period": 60},
+                                     {"long_tnt": True, "defers": True}], ids=str)
+def test_pt_by_thread_gives_what_ran(x86, options):
+    recording = pt_by_thread(x86, **options).save()
+    assert len(executed(x86.steps)) == 3
+    assert decoded(recording) == executed(x86.steps)
+    check_calls(recording)
+    if not options.get("defers"):
+        pt_by_thread(x86, buffer_size=1 << 20, **options).save()
+        assert decoded_by_perf() == executed(x86.steps)
+
+
+@pytest.mark.parametrize("config, error", [(TSC, 900), (TSC | MTC, 32), (TSC | MTC | CYC, 0)])
+def test_pt_by_cpu_follows_threads_across_switches_and_tells_the_time(x86, config, error):
+    file, times = pt_by_cpu(x86, config)
+    recording = file.save()
+    assert decoded(recording) == executed(x86.steps) == decoded_by_perf()
+    check_calls(recording)
+
+    returns = [event for event in recording.events("--itrace=r", kind="branch") if event["branch"] == "return"]
+    found = grouped((event["tid"], event["time_ns"]) for event in returns)
+    assert {event["cpu"] for event in returns} == {0, 1}
+    for tid, steps in by_thread(x86.steps).items():
+        true = [time for step, time in zip(steps, times[tid]) if step.kind == "return"]
+        assert len(true) == len(found[tid]) and all(0 <= a - b <= error for a, b in zip(true, found[tid]))
+
+
+def branches_of(recording, letters):
+    events = recording.events(f"--itrace={letters}", kind="branch")
+    return grouped((event["tid"], (event["branch"], int(event["ip"], 16), int(event["to"], 16))) for event in events
+                   if not event["branch"].startswith("trace_"))
+
+
+def taken(steps, *kinds):
+    return grouped((step.tid, (step.kind.split()[-1], step.ip, step.to)) for step in steps
+                   if step.kind and step.kind.split()[-1] in kinds)
+
+
+@pytest.mark.parametrize("letters, kinds", [("b", "call return jump conditional"), ("c", "call"), ("r", "return")])
+def test_branches_are_those_taken(x86, letters, kinds):
+    assert branches_of(pt_by_thread(x86).save(), letters) == taken(x86.steps, *kinds.split())
+
+
+def test_tail_calls_stubs_longjmp_and_signals_nest_as_in_the_source(x86):
+    events = nested_events(pt_by_thread(x86).save())
+    enters = [event for event in events if event["kind"] == "enter"]
+    thread = [event for event in enters if event["tid"] == PID + 1]
+    after = {(a["function"], b["function"], b["depth"] - a["depth"], b.get("tail")) for a, b in zip(thread, thread[1:])}
+    assert ("tail", "leaf", 1, True) in after
+    assert any(a == "parse" and "strtol" in b and (depth, tail) == (1, True) for a, b, depth, tail in after)
+    assert [event["function"] for event in enters].count("handler") == 1
+    assert [event.get("unwound") for event in events if event["kind"] == "exit" and event["function"] == "thrower"] == [
+        True] * 4
+
+
+def test_callers_from_before_the_trace_are_found_by_their_returns(x86):
+    steps = main_thread(x86).steps
+    events = nested_events(save_pt(x86, PtUnit().take_all(steps[inside_fib(steps):])))
+    assert [event["function"] for event in events[:3]] == ["main", "everything", "fib"]
+    assert depths_of(events, "last") == {2}
+
+
+def test_periods_and_stacks(x86):
+    file, _ = pt_by_cpu(x86, TSC | MTC | CYC)
+    recording = file.save()
+    samples = recording.events("--itrace=i100ig3", kind="instruction")
+    assert grouped((s["tid"], int(s["ip"], 16)) for s in samples) == {
+        tid: ips[99::100] for tid, ips in executed(x86.steps).items()}
+    stacks = {tuple(frame["function"] for frame in sample["stack"]) for sample in samples}
+    assert ("fib", "fib", "fib") in stacks and max(map(len, stacks)) == 3
+    assert sum(row["self_samples"] for row in recording.rows("--itrace=i100i")) == len(samples)
+
+    by_time = recording.events("--itrace=i2us", kind="instruction")
+    assert by_time == recording.events("--itrace=i2000t", kind="instruction")
+    assert len({(s["tid"], s["time_ns"] // 2000) for s in by_time}) == len(by_time) > len(x86.steps) * 3 // 2000
+
+
+@pytest.mark.parametrize("letters, named", [("iZ", "'Z'"), ("b?", "'?'"), ("i5m", "'m'"), ("g0", "'g'"), ("e+x", "'e'"),
+                                            ("g1025", "1024"), ("i99999999999999999999", "too large"), ("é", "'é'")])
+def test_a_bad_itrace_is_refused_with_its_letter(letters, named):
+    assert named in tracelace("dump", f"--itrace={letters}", status=2).stderr
+
+
+def test_itrace_alone_and_no_itrace(x86):
+    recording = pt_by_thread(main_thread(x86)).save()
+    assert recording.events("--itrace") == recording.events("--itrace=ibxe") != []
+    assert recording.events("--no-itrace") == []
+    assert "contradict" in tracelace("dump", "--itrace=b", "--no-itrace", status=2).stderr
+
+
+def test_transactions(x86):
+    steps, unit = main_thread(x86).steps, PtUnit(psb_period=10**6)
+    at = inside_fib(steps)
+    for index, step in enumerate(steps):
+        if index in (at, at + 50):
+            unit.transaction(step.ip, index == at)
+        unit.take(step)
+    recording = save_pt(x86, unit.data)
+    assert [(e["branch"], int(e["ip"], 16)) for e in recording.events("--itrace=x", kind="branch")] == [
+        ("transaction_begin", steps[at].ip), ("transaction_commit", steps[at + 50].ip)]
+    assert decoded(recording) == executed(steps)
+
+
+def test_packets_are_those_that_perf_shows(x86):
+    recording = pt_by_cpu(main_thread(x86), TSC | MTC | CYC)[0].save()
+    shown = run("perf", "report", "-D", "-i", "perf.data").stdout.splitlines()
+    theirs = Counter(line[61:].split()[0] for line in shown if line[:3] == ".  " and line[11:12] == ":")
+    ours = Counter(event["packet"] for event in recording.events("--itrace=d", kind="packet"))
+    del ours["PAD"], theirs["PAD"]
+    assert ours == theirs and len(ours) == 13
+
+
+def test_an_overflow_is_a_counted_gap_and_the_stack_recovers(x86):
+    steps, unit = main_thread(x86).steps, PtUnit()
+    at = inside_fib(steps)
+    unit.take_all(steps[:at])
+    unit.overflow(steps[at + 333].ip)
+    recording = save_pt(x86, unit.take_all(steps[at + 333:]))
+    assert decoded(recording) == executed(steps[:at] + steps[at + 333:])
+    assert [(gap["code"], gap["tid"], int(gap["ip"], 16)) for gap in gaps_of(recording)] == [(7, PID, steps[at].ip)]
+    assert depths_of(nested_events(recording), "last") == {2}
+    assert "1 gap (overflow: 1)" in tracelace("report").stderr
+    assert gaps_of(recording, "--itrace=e-o") == []
+    assert any("Overflow" in line for line in perf_script("--itrace=e"))
+
+
+def test_decoding_resumes_at_the_sync_point_after_a_bad_packet(x86):
+    steps, unit = main_thread(x86).steps, PtUnit(psb_period=10**6)
+    at = inside_fib(steps)
+    unit.take_all(steps[:at])
+    unit.data += b"\x02\xff"
+    unit.take_all(steps[at:at + 500])
+    unit.psb(steps[at + 500].ip)
+    recording = save_pt(x86, unit.take_all(steps[at + 500:]))
+    assert decoded(recording) == executed(steps[:at] + steps[at + 500:])
+    assert [gap["code"] for gap in gaps_of(recording)] == [3]
+    assert depths_of(nested_events(recording), "last") == {2}
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_calls_balance_whatever_the_damage(x86, seed):
+    chance, data = random.Random(seed), PtUnit(psb_period=100).take_all(main_thread(x86).steps)
+    for _ in range(30):
+        data[chance.randrange(len(data))] = chance.randrange(256)
+    assert any(event["kind"] == "gap" for event in nested_events(save_pt(x86, data)))
+
+
+def test_a_missing_library_is_named_and_the_program_is_still_followed(x86):
+    program = x86.maps[0][3]
+    Path("root" + program).parent.mkdir(parents=True)
+    shutil.copy(program, "root" + program)
+    recording = pt_by_thread(x86, NO_RETURN_COMPRESSION).save()
+    calls = recording.calls("--symfs=root")
+    assert (calls["fib"], calls["deep"], calls["last"]) == (CALLS["fib"], CALLS["deep"], 1)
+    assert {gap["code"] for gap in gaps_of(recording, "--symfs=root")} == {5}
+    assert "libc.so.6" in tracelace("report", "--symfs=root").stderr
+
+
+def test_another_build_is_not_decoded(x86):
+    file = pt_by_thread(main_thread(x86))
+    file.build_id(x86.maps[0][3], b"\1" * 20)
+    assert file.save().calls()["fib"] == 0
+
+
+def test_truncated_data_is_a_gap(x86):
+    steps = main_thread(x86).steps
+    at = inside_fib(steps)
+    recording = save_pt(x86, {"data": PtUnit().take_all(steps[:at]), "flags": TRUNCATED},
+                        PtUnit().take_all(steps[at + 200:]))
+    assert decoded(recording) == executed(steps[:at] + steps[at + 200:])
+    assert [gap["code"] for gap in gaps_of(recording)] == [8]
+
+
+def test_overlapping_snapshots_are_joined(x86):
+    steps = main_thread(x86).steps
+    data = PtUnit().take_all(steps)
+    third = len(data) // 3
+    recording = save_pt(x86, data[:2 * third], {"data": data[third:], "offset": 1 << 20}, snapshots=True)
+    assert decoded(recording) == executed(steps) and not gaps_of(recording)
+
+
+def test_a_long_trace_is_cut_and_joined_again(x86):
+    """It has many chunks, and more calls than one segment holds."""
+    steps = by_thread(x86.steps)[PID + 1]
+    once = save_pt(x86, PtUnit().take_all(steps)).calls()["fib"]
+    recording = save_pt(x86, PtUnit(psb_period=300).take_all(steps) * 150)
+    assert recording.calls()["fib"] == 150 * once == 150 * 5 * 67
+    assert not gaps_of(recording, "--itrace=e")
+
+    unit = PtUnit(psb_period=10**9)
+    first = len(unit.take_all(steps))
+    recording = save_pt(x86, unit.take_all(steps)[:first] + unit.data[first:] * 299)
+    assert recording.calls()["fib"] == 300 * once
+
+
+def test_a_pipe_reads_as_the_file_does(x86):
+    file = pt_by_cpu(x86, TSC)[0]
+    piped = tracelace("replay", "-d", "-", input=file.as_pipe(), text=False).stdout.decode()
+    assert piped == file.save().text("replay") and "fib" in piped
+
+
+def test_filters_work_on_decoded_calls(x86):
+    assert +pt_by_thread(x86).save().calls("-F", "tail") == {"tail": 10, "leaf": 10}
+
+
+def test_a_buffer_that_contradicts_its_queue_is_an_error(x86):
+    save_pt(x86, b"\0" * 8, {"data": b"\0" * 8, "tid": PID + 1, "queue": 0})
+    assert f"thread {PID + 1}, but its queue, 0," in tracelace("report", status=1).stderr
+    tracelace("report", "--no-itrace")
+
+
+def test_stored_errors_are_gaps(x86):
+    file = pt_file(x86)
+    file.add(72, struct.pack("<IIIiiIQQ64s", 1, 7, 3, PID, PID + 1, 1, 0x1234, 99, b"Overflow packet"))
+    [gap] = gaps_of(file.save())
+    assert (gap["code"], gap["cpu"], gap["tid"], gap["ip"], gap["time_ns"]) == (7, 3, PID + 1, "0x1234", 99)
+    assert "1 gap (overflow: 1)" in tracelace("replay").stderr
+
+
+def test_etm_by_thread_gives_what_ran(arm):
+    file = etm_file(arm)
+    for tid, steps in by_thread(arm.steps).items():
+        file.trace(framed(EtmUnit().take_all(steps), 16), tid)
+    recording = file.finish().save()
+    assert len(executed(arm.steps)) == 3
+    assert decoded(recording) == executed(arm.steps) == decoded_by_perf()
+    assert branches_of(recording, "b") == taken(arm.steps, "call", "return", "jump", "conditional")
+    assert {"I_ASYNC", "I_ATOM_F1"} < {event["packet"] for event in recording.events("--itrace=d", kind="packet")}
+    check_calls(recording)
+
+
+@pytest.mark.parametrize("is_ete, flags", [(False, 0), (True, 0), (False, UNFORMATTED), (True, UNFORMATTED)])
+def test_etm_by_cpu_follows_threads_across_switches(arm, is_ete, flags):
+    file, turn = etm_file(arm, is_ete, timed=True), 0
+    for first in range(0, len(arm.steps), 1000):
+        for tid, steps in by_thread(arm.steps).items():
+            if steps[first:]:
+                turn += 1
+                data = EtmUnit().take_all(steps[first:first + 1000])
+                file.trace(data if flags else framed(data, 16 + turn % 2 * 2), tid, turn % 2, 100 + turn, flags)
+    recording = file.finish().save()
+    assert decoded(recording) == executed(arm.steps)
+    check_calls(recording)
+
+
+def test_etm_timestamps(arm):
+    steps, unit, file = main_thread(arm).steps, EtmUnit(), etm_file(arm, timestamps=True)
+    for index, step in enumerate(steps):
+        unit.take(step)
+        if step.kind == "return":
+            unit.timestamp(5000 + index)
+    file.trace(framed(unit.data, 16))
+    events = file.save().events("--itrace=r", kind="branch")
+    assert [event["time_ns"] for event in events if event["branch"] == "return"] == [
+        5000 + index for index, step in enumerate(steps) if step.kind == "return"]
+
+
+@pytest.mark.parametrize("damage, code", [(b"", 7), (b"\x0b", 3)])
+def test_etm_recovers_from_an_overflow_and_from_damage(arm, damage, code):
+    steps, unit, file = main_thread(arm).steps, EtmUnit(), etm_file(arm)
+    at = inside_fib(steps)
+    for step in steps[:at]:
+        unit.take(step)
+    unit.data += damage + b"\xf7" * 40 if damage else b"\x00\x05"
+    file.trace(framed(unit.data + EtmUnit().take_all(steps[at + 333:]), 16))
+    recording = file.save()
+    assert decoded(recording) == executed(steps[:at] + steps[at + 333:])
+    assert [gap["code"] for gap in gaps_of(recording)] == [code]
+    assert depths_of(nested_events(recording), "last") == {2}
+
+
+def spe_samples(arm):
+    return [(step, 0x7000_0000 + 8 * n, 10 + n % 90, 1000 + n) for n, step in enumerate(arm.steps[::7])]
+
+
+def test_spe_records_are_samples_with_address_and_latency(arm):
+    file, samples = spe_file(arm), spe_samples(arm)
+    for cpu in range(2):
+        file.trace(b"".join(spe_record(*sample) for sample in samples[cpu::2]), cpu=cpu, time=10**6)
+    recording = file.finish().save()
+    events = recording.events(kind="sample")
+    assert [(e["tid"], int(e["ip"], 16), e["latency"], e["time_ns"], e["cpu"]) for e in events] == [
+        (step.tid, step.ip, latency, time, time % 2) for step, _, latency, time in samples]
+
+    accesses = [(step.ip, address, step.kind, latency % 2 == 1) for step, address, latency, _ in samples
+                if step.kind in ("load", "store")]
+    assert [(int(e["ip"], 16), int(e["data_address"], 16), e["operation"], "l1d_miss" in e["events"]) for e in events
+            if "data_address" in e] == accesses != []
+    assert [(int(ip, 16), int(address, 16)) for address, ip in perf_script("--itrace=M", "-F", "addr,ip")] == [
+        access[:2] for access in accesses]
+    assert branches_of(recording, "b") == taken([step for step, *_ in samples], "conditional")
+    rows = {row["function"]: row["self_samples"] for row in recording.rows()}
+    assert sum(rows.values()) == len(samples) and max(rows, key=rows.get) == "fib"
+    assert all("latency" in event for event in recording.events("-F", "fib", kind="sample"))
+
+
+def test_a_damaged_spe_record_is_a_gap_and_the_next_is_read(arm):
+    file, records = spe_file(arm), [spe_record(*sample) for sample in spe_samples(arm)[:4]]
+    file.trace(records[0] + b"\xff" + records[1] + records[2] + records[3][:-3], cpu=0, time=10**6)
+    recording = file.save()
+    assert [event["time_ns"] for event in recording.events(kind="sample")] == [1000, 1002]
+    assert [gap["code"] for gap in gaps_of(recording)] == [3, 3]
