@@ -312,7 +312,32 @@ def test_a_pipe_reads_as_the_file_does(x86):
 
 
 def test_filters_work_on_decoded_calls(x86):
-    assert +pt_by_thread(x86).save().calls("-F", "tail") == {"tail": 10, "leaf": 10}
+    recording = pt_by_thread(x86).save()
+    assert +recording.calls("-F", "tail") == {"tail": 10, "leaf": 10}
+    assert set(recording.calls("--no-libcall")) == {*CALLS, "main", "leaf", "handler"}
+
+
+THROWER = """#include <unistd.h>
+#define KEEP extern "C" __attribute__((noipa))
+volatile int sink;
+struct guard { ~guard(); };
+KEEP void clean() { sink++; }
+guard::~guard() { clean(); }
+KEEP void inner() { throw 1; }
+KEEP void middle() { guard held; inner(); sink++; }
+KEEP void caught() { sink++; }
+KEEP __attribute__((cold)) void rarely() { sink++; }
+KEEP void outer() { try { if (sink >= 0) { rarely(); middle(); } } catch (int) { caught(); } sink++; }
+int main() { outer(); __asm__ volatile("int3"); outer(); _exit(0); }
+"""
+
+
+@pytest.mark.parametrize("flags", [["-fno-plt"], ["-fcf-protection", "-Wl,-z,ibtplt"]], ids=" ".join)
+def test_an_exception_unwinds_the_calls_that_it_leaves(flags):
+    events = nested_events(pt_by_thread(single_step(build(THROWER, *flags, compiler="g++"))).save())
+    assert {name: depths_of(events, name) for name in ("outer", "middle", "inner", "clean", "caught")} == {
+        "outer": {1}, "middle": {2}, "inner": {3}, "clean": {3}, "caught": {2}}
+    assert {"inner", "middle"} < {event["function"] for event in events if event.get("unwound")}
 
 
 def test_a_buffer_that_contradicts_its_queue_is_an_error(x86):

@@ -1,5 +1,7 @@
 #include "hwtrace/call_tracker.h"
 
+#include "base/text.h"
+
 enum {
 	/* An interpreter's handlers jump to each other for ever. Past this many, each takes the last one's place. */
 	TAIL_CALL_LIMIT = 256,
@@ -46,10 +48,21 @@ static void unwind(struct call_tracker *tracker, size_t count, size_t returning,
 		spool_exit(tracker->stream, done < returning ? 0 : is_after_gap ? EVENT_ESTIMATED : EVENT_UNWOUND);
 }
 
-/* How many of the first `count` calls remain if the thread is in the innermost one of `function`; 0 if none is. */
-static size_t height_of(const struct call_tracker *tracker, uint32_t function, size_t count)
+/* The cold part of a function is named NAME.cold, perhaps with a number after that. */
+static bool leads_into(const struct call_tracker *tracker, const struct step *branch, uint32_t function)
 {
-	while (count && tracker->stream->stack.items[count - 1].function != function)
+	if (function == branch->function || !(branch->flags & SITE_COLD))
+		return function == branch->function;
+
+	const char *name = catalog_function(tracker->catalog, function)->name;
+	const char *part = catalog_function(tracker->catalog, branch->function)->name;
+	return text_starts_with(part, name) && text_starts_with(part + strlen(name), ".cold");
+}
+
+/* How many of the first `count` calls remain if the branch leads into the innermost one that it can; else 0. */
+static size_t height_of(const struct call_tracker *tracker, const struct step *branch, size_t count)
+{
+	while (count && !leads_into(tracker, branch, tracker->stream->stack.items[count - 1].function))
 		count--;
 	return count;
 }
@@ -112,21 +125,21 @@ static void follow_jump(struct call_tracker *tracker, const struct step *branch)
 		leave_stub(tracker, branch);
 	else if (branch->flags & SITE_STUB)
 		open_stub(tracker, branch, true);
-	else if ((top && top->function == branch->function) || (branch->flags & SITE_COLD))
+	else if (top && leads_into(tracker, branch, top->function))
 		return;
 	else if (top && top->is_resolver)
 		leave_resolver(tracker, branch);
 	else if (branch->flags & SITE_ENTRY)
 		enter_by_jump(tracker, branch->function);
 	else
-		unwind(tracker, height_of(tracker, branch->function, count) ?: count, 0, false);
+		unwind(tracker, height_of(tracker, branch, count) ?: count, 0, false);
 }
 
 /* The return leads to a place that no open call was made from. */
 static void return_elsewhere(struct call_tracker *tracker, const struct step *branch, size_t returning)
 {
 	struct spool_stream *stream = tracker->stream;
-	size_t count = stream->stack.count, height = height_of(tracker, branch->function, count - !!count);
+	size_t count = stream->stack.count, height = height_of(tracker, branch, count - !!count);
 	bool was_open = count && count == returning && !top_of(tracker)->return_address && !tracker->has_had_gap;
 
 	if (height) {
@@ -170,7 +183,7 @@ static void follow_return(struct call_tracker *tracker, const struct step *branc
 /* Tracing goes on at some place. If that is a function's start, the kernel has called it: a signal's handler. */
 static void follow_arrival(struct call_tracker *tracker, const struct step *branch)
 {
-	size_t height = height_of(tracker, branch->function, tracker->stream->stack.count);
+	size_t height = height_of(tracker, branch, tracker->stream->stack.count);
 	bool is_call = (branch->flags & SITE_ENTRY) && branch->kind == STEP_BEGIN;
 
 	if (branch->to == tracker->resume_address)
@@ -195,14 +208,12 @@ void call_tracker_follow(struct call_tracker *tracker, const struct step *branch
 			       false);
 	} else if (branch->kind == STEP_CALL) {
 		follow_call(tracker, branch);
-	} else if (branch->kind == STEP_RETURN) {
+	} else if (branch->kind == STEP_RETURN || branch->kind == STEP_SYSRET) {
 		follow_return(tracker, branch);
 	} else if (branch->kind == STEP_JUMP || branch->kind == STEP_CONDITIONAL || branch->kind == STEP_ABORT) {
 		follow_jump(tracker, branch);
 	} else if (branch->kind == STEP_SYSCALL || branch->kind == STEP_INTERRUPT) {
 		enter(tracker, branch->function, branch->from + branch->size, 0);
-	} else if (branch->kind == STEP_SYSRET) {
-		follow_return(tracker, branch);
 	} else {
 		follow_arrival(tracker, branch);
 	}

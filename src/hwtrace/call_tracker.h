@@ -7,8 +7,9 @@
 #include "hwtrace/flow.h"
 #include "hwtrace/spool.h"
 
-/* Zeroed but for its stream, it is ready. */
+/* Zeroed but for its first two members, it is ready. */
 struct call_tracker {
+	struct catalog *catalog;
 	struct spool_stream *stream;
 	uint64_t resume_address; /* where tracing was last turned off */
 	bool has_had_gap;

@@ -117,9 +117,10 @@ void flow_event(struct flow *flow, struct event event, const void *payload, size
 void flow_packet(struct flow *flow, uint64_t offset, const char *name, const char *detail);
 void flow_find_site(struct flow *flow, uint64_t address, struct cached_site *out);
 
+/* Neighbours in the code stay neighbours in a cache, which then takes few pages. */
 static inline size_t address_hash(uint64_t address, unsigned bits)
 {
-	return address * 0x9e3779b97f4a7c15 >> (64 - bits);
+	return ((address >> 1) + (address >> (bits + 1)) * 0x9e37) & ((1U << bits) - 1);
 }
 
 static inline bool address_is_in_kernel(uint64_t address)

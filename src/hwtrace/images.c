@@ -7,6 +7,7 @@ struct image {
 	struct elf_file *elf; /* or NULL */
 	ARRAY(GElf_Shdr) stubs;
 	bool was_sought;
+	bool is_system_library;
 };
 
 struct images {
@@ -48,19 +49,25 @@ static void open_image(struct image *image, const struct perfdata_file *file, co
 	image->was_sought = true;
 	if (object_is_region(object) || object_is_in_kernel(object))
 		return;
+	image->is_system_library =
+		strstr(path_base_name(object->path), ".so") &&
+		(text_starts_with(object->path, "/lib") || text_starts_with(object->path, "/usr/lib") ||
+		 text_starts_with(object->path, "/system/") || text_starts_with(object->path, "/apex/"));
 	image->elf = local_module_file(file, object, catalog_module(file->source.catalog, object->module), &is_rebuilt);
 	for (size_t i = 0; image->elf && i < COUNT_OF(stub_sections); i++)
 		if (elf_file_section(image->elf, stub_sections[i], &header))
 			array_push(&image->stubs, header);
 }
 
-static const struct image *image_of(struct images *images, uint32_t object)
+/* Whatever runs in the system's libraries counts as a library call. */
+static const struct image *image_of(struct images *images, uint32_t object, struct function *function)
 {
 	struct image *image = &images->by_object[object];
 
 	pthread_mutex_lock(&images->lock);
 	if (!image->was_sought)
 		open_image(image, images->file, &images->file->history.objects.all.items[object]);
+	function->is_import |= image->is_system_library || strstr(function->name, "@plt");
 	pthread_mutex_unlock(&images->lock);
 	return image;
 }
@@ -90,13 +97,14 @@ struct site images_site(struct images *images, const struct code_address *code)
 	if (!code->mapping)
 		return site;
 
-	const struct image *image = image_of(images, code->mapping->object);
+	struct function *function = catalog_function(images->file->source.catalog, site.function);
+	const struct image *image = image_of(images, code->mapping->object, function);
 	uint64_t offset = code->address - code->mapping->start + code->mapping->offset;
 	if (!image->elf || offset >= image->elf->size)
 		return site;
 	site.code = image->elf->bytes + offset;
 	site.code_size = (uint32_t)MIN(MIN(image->elf->size - offset, code->mapping->end - code->address), UINT32_MAX);
-	site.flags = flags_at(image, catalog_function(images->file->source.catalog, site.function), offset);
+	site.flags = flags_at(image, function, offset);
 	return site;
 }
 

@@ -55,6 +55,7 @@ static struct thread *thread_of(struct synthesis *synthesis, uint32_t queue, con
 	if (thread)
 		return thread;
 	thread = NEW(struct thread);
+	thread->calls.catalog = trace->file->source.catalog;
 	thread->stream = thread->calls.stream = spool_add_stream(synthesis->spool, task);
 	if (!trace->has_times)
 		thread->stream->time = catalog_task(trace->file->source.catalog, task)->begin;
