@@ -60,8 +60,6 @@ add_executable(tracelace src/cli/main.c)
 target_link_libraries(tracelace PRIVATE core)
 add_dependencies(tracelace runtime)
 
-install(TARGETS tracelace DESTINATION bin)
-install(FILES include/tracelace.h DESTINATION include)
-install(TARGETS runtime DESTINATION lib/tracelace)
+add_subdirectory(tools)
 
 add_subdirectory(tests EXCLUDE_FROM_ALL)

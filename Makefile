@@ -3,7 +3,7 @@ PREFIX ?= /usr/local
 PYTHON ?= /usr/bin/python3
 MAKEFLAGS += --no-print-directory
 
-.PHONY: all demo test sanitize bench lint format install clean
+.PHONY: all demo test sanitize bench lint format install deb reference clean
 
 all:
 	@scripts/install-packages build
@@ -44,6 +44,14 @@ format:
 
 install: all
 	cmake --install build --prefix "$(PREFIX)"
+
+deb:
+	@scripts/install-packages build deb
+	@$(MAKE) all
+	cd build && cpack -G DEB
+
+reference: all
+	cp build/manual/reference.md docs/reference.md
 
 clean:
 	rm -rf build

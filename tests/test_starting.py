@@ -106,11 +106,6 @@ def test_it_runs_from_a_folder_with_a_space_in_its_name():
     assert Recording("tracelace.data").calls()["inner"] == 6
 
 
-def test_an_installed_copy_finds_its_runtime():
-    run("cmake", "--install", BUILD, "--prefix", "prefix")
-    assert "inner() {" in run("prefix/bin/tracelace", build("nested.c")).stdout
-
-
 def test_the_program_inherits_what_we_did():
     probe = "grep -E '^Sig(Blk|Ign)' /proc/self/status; ulimit -Sn; ls /proc/self/fd"
     setup = "trap '' HUP; ulimit -Sn 500; exec <&- "

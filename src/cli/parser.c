@@ -237,13 +237,16 @@ bool command_has_option(const struct command *command, const char *word)
 				entry_for_letter(&parser, word[1]);
 }
 
-static void describe(const struct parser *parser, const struct entry *entry, struct buffer *out)
+static void describe(const struct listed_option *listed, struct buffer *out)
 {
-	const struct command_option *option = entry->option;
-	size_t start = out->size;
+	const struct command_option *option = listed->option;
 
-	if (entry_for_letter(parser, option->letter) == entry)
-		buffer_printf(out, "  -%c, ", option->letter);
+	if (listed->title)
+		buffer_printf(out, "\n%s:\n", listed->title);
+
+	size_t start = out->size;
+	if (listed->letter)
+		buffer_printf(out, "  -%c, ", listed->letter);
 	else
 		buffer_text(out, "      ");
 	buffer_printf(out, "--%s%s%s", option->name, option->argument ? "=" : "", option->argument ?: "");
@@ -265,16 +268,26 @@ static const struct entry *first_under(const struct parser *parser, const char *
 }
 
 /* Groups with the same title are shown as one. */
-void command_describe_options(const struct command *command, struct buffer *out)
+void command_list_options(const struct command *command, void (*write)(const struct listed_option *, struct buffer *),
+			  struct buffer *out)
 {
 	CLEANUP(parser_deinit) struct parser parser = parser_for(command, NULL, NULL);
 
 	array_for_each(first, &parser.entries) {
 		if (first != first_under(&parser, first->title))
 			continue;
-		buffer_printf(out, "\n%s:\n", first->title);
-		array_for_each(entry, &parser.entries)
+		array_for_each(entry, &parser.entries) {
+			bool owns_letter = entry_for_letter(&parser, entry->option->letter) == entry;
+			struct listed_option listed = { entry->option, entry == first ? entry->title : NULL,
+							owns_letter ? entry->option->letter : '\0' };
+
 			if (text_equal(entry->title, first->title))
-				describe(&parser, entry, out);
+				write(&listed, out);
+		}
 	}
+}
+
+void command_describe_options(const struct command *command, struct buffer *out)
+{
+	command_list_options(command, describe, out);
 }

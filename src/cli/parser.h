@@ -30,3 +30,13 @@ void command_line_deinit(struct command_line *line);
 /* `word` is "-x..." or "--name...". */
 bool command_has_option(const struct command *command, const char *word);
 void command_describe_options(const struct command *command, struct buffer *out);
+
+struct listed_option {
+	const struct command_option *option;
+	const char *title; /* of the group that it begins, or NULL */
+	char letter; /* 0 if it has none in this command */
+};
+
+/* In the order of --help, for the manual and the completions. */
+void command_list_options(const struct command *command, void (*write)(const struct listed_option *, struct buffer *),
+			  struct buffer *out);

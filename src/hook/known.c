@@ -44,6 +44,7 @@ static const struct known_function functions[] = {
 	{ "__start_context", .traits = KNOWN_PLUMBING },
 	{ "__tls_get_addr", .traits = KNOWN_PLUMBING },
 	{ "__tsan_init", .traits = KNOWN_PLUMBING | KNOWN_SANITIZER },
+	{ "_dl_audit_preinit", .traits = KNOWN_PLUMBING },
 	{ "_dl_debug_state", .service = OBSERVE(OBSERVE_LOADER) },
 	{ "_dl_find_object", .service = STAND_IN(ROUTINE_FIND_OBJECT, 2) },
 	{ "_dl_relocate_static_pie", .traits = KNOWN_PLUMBING },

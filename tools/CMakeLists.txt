@@ -1,0 +1,30 @@
+# The man pages, the completions and the reference are written from the commands' own tables of options.
+file(GLOB manual_sources CONFIGURE_DEPENDS manual/*.c)
+add_executable(write_manual ${manual_sources})
+target_link_libraries(write_manual PRIVATE core)
+
+set(manual ${CMAKE_BINARY_DIR}/manual)
+add_custom_command(OUTPUT ${manual}/reference.md DEPENDS write_manual
+                   COMMAND ${CMAKE_COMMAND} -E make_directory ${manual}/man1
+                   COMMAND ${CMAKE_COMMAND} -E chdir ${manual} $<TARGET_FILE:write_manual>)
+add_custom_target(manual ALL DEPENDS ${manual}/reference.md)
+
+install(TARGETS tracelace DESTINATION bin)
+install(TARGETS runtime DESTINATION lib/tracelace)
+install(FILES ../include/tracelace.h DESTINATION include)
+install(DIRECTORY ${manual}/man1 DESTINATION share/man)
+install(FILES ${manual}/tracelace.bash DESTINATION share/bash-completion/completions RENAME tracelace)
+install(FILES ${manual}/tracelace.zsh DESTINATION share/zsh/vendor-completions RENAME _tracelace)
+install(FILES ${manual}/tracelace.fish DESTINATION share/fish/vendor_completions.d)
+install(DIRECTORY ../docs DESTINATION share/doc/tracelace)
+install(FILES ../README.md DESTINATION share/doc/tracelace)
+install(FILES ../LICENSE DESTINATION share/doc/tracelace RENAME copyright)
+
+set(CPACK_PACKAGE_CONTACT "The tracelace authors")
+set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "call tracer, sampling profiler and hardware-trace decoder")
+set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Shows what a native program did and where its time went,
+with no rebuild and no root.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
+set(CPACK_STRIP_FILES bin/tracelace)
+include(CPack)
