@@ -26,7 +26,7 @@ static const struct fact_line {
 	{ "osinfo:hostname=", FACT_SYSTEM, "hostname", "", "" },
 	{ "osinfo:distro=", FACT_SYSTEM, "distro", "", "" },
 	{ "argspec:", FACT_PROCESS, "arguments", "", "" },
-	{ "retspec:", FACT_PROCESS, "return value", "", "" },
+	{ "retspec:", FACT_PROCESS, "return values", "", "" },
 	{ "auto-args:1", FACT_PROCESS, "auto-args", "true", "" },
 	{ "pattern_type:", FACT_PROCESS, "pattern", "", "" },
 	{ "exit_status:", FACT_PROCESS, "exit status", "", "" },
