@@ -143,7 +143,8 @@ void flight_serve(struct recorder *recorder)
 
 	if (!flight->is_asked && !is_signalled)
 		return;
-	flight->is_asked = is_signalled = false;
+	flight->is_asked = false;
+	is_signalled = false;
 	if (request->ring_size && flight->asked_count < request->snapshot_limit)
 		take_snapshot(recorder, flight->asked_count + 1);
 	flight->asked_count += flight->asked_count < UINT32_MAX;
