@@ -54,6 +54,7 @@ def test_the_listing_is_that_of_uftrace(common, options):
     assert any(re.search(r"\(.+\)", line) for line in theirs)
 
 
+@pytest.mark.sanitized
 def test_floats_are_returned_with_their_types(common):
     recording = record("-a", common)
     assert [results(recording, name) for name in ("twice", "half", "wide")] == [[0.5], [1.5], [1.5]]
@@ -179,6 +180,7 @@ def test_the_string_limit(limit):
     assert (first, last) == (wanted[2], 7) and all(re.fullmatch(r"x*\.\.\.", text) for text in others)
 
 
+@pytest.mark.sanitized
 def test_text_stays_text():
     program = build(r"""#include <stdio.h>
         int main(void) { return !fopen("\033[2J\xff\"\\\n", "r") - 1; }""")
@@ -229,6 +231,7 @@ def test_values_of_many_calls_add_up_in_any_build(flags):
     assert count == 2 * 4181 - 1
 
 
+@pytest.mark.sanitized
 def test_a_condition_finds_its_argument_whatever_is_shown():
     program = build("void f(long a, int b) {}\nint main(void) { for (int i = -2; i < 3; i++) f(10 * i, i); }", "-O0")
     assert listing(record("-T", "^f$@filter,if:arg2<0", program)) == ["f();", "f();"]

@@ -85,6 +85,7 @@ def test_a_variable_is_shown_where_it_is_seen_to_change():
         "    /* watch:var (counter=-1) */", "  } /* look */", "} /* main */"]
 
 
+@pytest.mark.sanitized
 def test_variables_of_every_size_and_type():
     program = build("""namespace space { unsigned char small; }
         static short middle; unsigned long large; double real; enum { OFF, ON } state; int *pointer, target;
