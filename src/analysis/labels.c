@@ -55,3 +55,17 @@ const struct label *labels_make(struct labels *labels, uint32_t function)
 	atomic_store_explicit(slot, label, memory_order_release);
 	return label;
 }
+
+size_t name_stem_size(const char *name)
+{
+	static const char *const suffixes[] = { ".isra.", ".constprop.", ".part.",	  ".lto_priv.",
+						".llvm.", ".__uniq.",	 ".specialized.", " [clone " };
+	size_t size = strlen(name);
+
+	for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+		const char *found = strstr(name, suffixes[i]);
+
+		size = found ? MIN(size, (size_t)(found - name)) : size;
+	}
+	return size;
+}

@@ -26,6 +26,9 @@ void labels_destroy(struct labels *labels);
 
 const struct label *labels_make(struct labels *labels, uint32_t function) __attribute__((returns_nonnull));
 
+/* How much of a name stays the same from build to build: all but suffixes such as .isra.0 and .llvm.1234. */
+size_t name_stem_size(const char *name);
+
 /* It lives as long as `labels`. */
 static inline const struct label *label_of(struct labels *labels, uint32_t function)
 {

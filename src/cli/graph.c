@@ -21,6 +21,8 @@ static const struct option_group graph_options = {
 		  FIELD(of_callers) },
 		{ "task", 0, NULL, "Show which thread or process started which", option_set, FIELD(of_threads) },
 		{ "srcline", 0, NULL, "Show where each function is defined", option_set, FIELD(shows_source) },
+		{ "compensate", 0, NULL, "Take the measured cost of the hooks off the times", option_set,
+		  offsetof(struct graph_settings, reading.compensates) },
 		{ 0 },
 	},
 };

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "analysis/compensated.h"
 #include "formats/formats.h"
 #include "hwtrace/hwtrace.h"
 #include "symbols/locator.h"
@@ -67,6 +68,16 @@ static void tell_contents(struct source *source)
 		notice_debug(&terminal_notices, "session", 2, "task %" PRId32 " of process %" PRId32 ": %s",
 			     catalog_task(catalog, i)->tid, catalog_task(catalog, i)->pid,
 			     catalog_task(catalog, i)->name);
+}
+
+static struct error *compensate(struct source **source)
+{
+	if (!(*source)->summary.call_cost)
+		return error_new(
+			"--compensate: %s does not say what its hooks cost; only `tracelace record` measures that",
+			(*source)->name);
+	*source = compensated_source_create(*source);
+	return NULL;
 }
 
 struct error *reading_prepare(const struct reading_settings *settings, struct source **opened)

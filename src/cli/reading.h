@@ -13,6 +13,7 @@ struct reading_settings {
 	struct itrace itrace;
 	const char *symbol_folder; /* or NULL */
 	enum demangling demangling;
+	bool compensates;
 	struct sieve sieve;
 	struct reading_filters filters;
 };

@@ -1,21 +1,57 @@
 #include "cli/reading.h"
 #include "cli/replaying.h"
+#include "filter/quantity.h"
+#include "views/text/slowest.h"
+
+enum { SLOWEST_LIMIT = 10000 };
 
 struct replay_settings {
 	struct reading_settings reading;
 	struct replaying_settings replaying;
+	struct slowest_options slowest;
+};
+
+static struct error *set_slowest(const struct command_option *option, void *field, const char *text)
+{
+	struct slowest_options *slowest = field;
+
+	(void)option;
+	free(slowest->function);
+	*slowest = (struct slowest_options){ string_copy(text), 1 };
+
+	/* The colons of a C++ name come in pairs, or in a tag such as [abi:cxx11]. */
+	char *colon = strrchr(slowest->function, ':');
+	if (colon && (colon == slowest->function || colon[-1] != ':') && !strchr(colon, ']')) {
+		*colon = '\0';
+		TRY(quantity_parse_count(colon + 1, 1, SLOWEST_LIMIT, &slowest->count));
+	}
+	return *slowest->function ? NULL : error_usage("'%s' names no function", text);
+}
+
+static const struct option_group slowest_options = {
+	"Slow calls",
+	(const struct command_option[]){
+		{ "slowest", 0, "FUNC[:N]", "Only the N slowest calls of FUNC (default: 1), and why each was slow",
+		  set_slowest, offsetof(struct replay_settings, slowest) },
+		{ 0 },
+	},
 };
 
 static void show_text(const struct view *view, const void *options)
 {
-	replay_print(view, options);
+	const struct replay_settings *settings = options;
+
+	if (settings->slowest.function)
+		*view->outcome = slowest_print(view, &settings->slowest, &settings->replaying.replay);
+	else
+		replay_print(view, &settings->replaying.replay);
 }
 
 static void show(const struct view *view, const void *options)
 {
-	const struct replaying_settings *settings = options;
+	const struct replay_settings *settings = options;
 
-	page_show(view, settings->format, show_text, &settings->replay);
+	page_show(view, settings->replaying.format, show_text, settings);
 }
 
 static struct error *run(void *context, struct invocation *invocation)
@@ -25,15 +61,22 @@ static struct error *run(void *context, struct invocation *invocation)
 	(void)invocation;
 	TRY(replaying_check(&settings->replaying));
 	replaying_adapt(&settings->replaying, &settings->reading.filters.narrowing);
-	return reading_show(&settings->reading, show, &settings->replaying);
+	return reading_show(&settings->reading, show, settings);
+}
+
+static void free_settings(void *settings)
+{
+	free(((struct replay_settings *)settings)->slowest.function);
 }
 
 const struct command replay_command = {
 	.name = "replay",
 	.summary = "Print every call, nested, in order of time",
 	.options = (const struct option_use[]){ { &replaying_options, offsetof(struct replay_settings, replaying) },
+						{ &slowest_options, 0 },
 						READING_OPTIONS(struct replay_settings, reading),
 						{ 0 } },
 	.settings_size = sizeof(struct replay_settings),
 	.run = run,
+	.free_settings = free_settings,
 };

@@ -4,6 +4,8 @@
 #include "cli/measuring.h"
 #include "cli/reading.h"
 
+enum { STATUS_ABOVE_LIMIT = 3 };
+
 struct report_settings {
 	struct reading_settings reading;
 	struct report_options report;
@@ -60,6 +62,19 @@ static struct error *set_sort_column(const struct command_option *option, void *
 	return NULL;
 }
 
+static struct error *set_limit(const struct command_option *option, void *field, const char *text)
+{
+	struct diff_policy *policy = field;
+	char *end;
+
+	(void)option;
+	policy->has_limit = true;
+	policy->limit = strtod(text, &end);
+	if (end == text || !(policy->limit >= 0 && policy->limit <= 1e9) || !text_equal(end, "%"))
+		return error_usage("'%s' is not a percentage, such as 10%%", text);
+	return NULL;
+}
+
 #define FIELD(member) offsetof(struct report_settings, member)
 
 static const struct option_group report_options = {
@@ -77,12 +92,16 @@ static const struct option_group report_options = {
 		  FIELD(report.average) },
 		{ "avg-self", 0, NULL, "The same for its self time", choose_average, FIELD(report.average) },
 		{ "srcline", 0, NULL, "Show where each function is defined", option_set, FIELD(report.shows_source) },
+		{ "compensate", 0, NULL, "Take the measured cost of the hooks off the times", option_set,
+		  FIELD(reading.compensates) },
 		{ "diff", 0, "PATH", "Show this recording's figures minus those of -d", option_text,
 		  FIELD(other_path) },
 		{ "diff-policy", 0, "POLICY,...", "abs or no-abs, no-percent or percent, compact or full",
 		  set_diff_policy, 0 },
 		{ "sort-column", 0, "0|1|2", "Sort by -d's figures, --diff's, or the difference (the default)",
 		  set_sort_column, 0 },
+		{ "fail-above", 0, "PERCENT", "With --diff, exit with 3 if a row has grown by more, such as 10%",
+		  set_limit, FIELD(report.diff) },
 		{ 0 },
 	},
 };
@@ -109,7 +128,7 @@ static void show_difference(const struct view *view, const void *context)
 	*view->outcome = report_print_diff(view, *((const struct comparison *)context)->report);
 }
 
-static struct error *compare(const struct report_settings *settings)
+static struct error *compare(const struct report_settings *settings, int *status)
 {
 	struct report *report = NULL;
 	struct comparison comparison = { &settings->report, &report };
@@ -119,6 +138,8 @@ static struct error *compare(const struct report_settings *settings)
 	other.path = settings->other_path;
 	if (!error)
 		error = reading_show(&other, show_difference, &comparison);
+	if (!error && settings->report.diff.has_limit && report_exceeds_limit(report, &terminal_notices))
+		*status = STATUS_ABOVE_LIMIT;
 	report_destroy(report);
 	return error;
 }
@@ -128,13 +149,15 @@ static struct error *run(void *context, struct invocation *invocation)
 	struct report_settings *settings = context;
 	struct report_options *options = &settings->report;
 
-	(void)invocation;
+	options->compensates = settings->reading.compensates;
 	if (options->average && options->fields && *options->fields != '+')
 		notice_warn(&terminal_notices, "-f chooses the columns, so --avg-total and --avg-self only sort");
 	if (options->shows_source && (options->grouping == GROUP_BY_MODULE || options->grouping == GROUP_BY_THREAD))
 		return error_usage("--srcline needs rows of functions, not of modules or threads");
 	if (settings->other_path)
-		return compare(settings);
+		return compare(settings, &invocation->status);
+	if (options->diff.has_limit)
+		return error_usage("--fail-above needs --diff, to have something to compare with");
 	if (settings->has_diff_policy)
 		notice_warn(&terminal_notices, "--diff-policy and --sort-column have no effect without --diff");
 	return reading_show(&settings->reading, show, options);

@@ -92,6 +92,8 @@ static void write_row(struct writer *writer, const struct row *row)
 {
 	writer->cells = 0;
 	write_identity(writer, row);
+	if (writer->report->is_diff && writer->form == AS_JSON && row->is_in[BASE] != row->is_in[OTHER])
+		write_text(writer, "only_in", row->is_in[BASE] ? "base" : "other");
 	field_set_for_each(field, writer->report->fields.shown) {
 		write_field(writer, field, "", row->values[BASE][field]);
 		if (writer->report->is_diff)
@@ -117,6 +119,12 @@ static void write_json_rows(struct writer *writer, const struct view *view, bool
 
 static void write_json_origin(struct writer *writer, const struct origin *origin)
 {
+	if (writer->report->is_diff) {
+		write_text(writer, "recording", origin->name);
+		write_text(writer, "command_line", origin->command_line);
+	}
+	if (origin->hook_cost)
+		write_number(writer, "compensated_ps", "", origin->hook_cost);
 	if (origin->event) {
 		write_text(writer, "event", origin->event);
 		write_number(writer, "samples", "", origin->samples);

@@ -63,6 +63,8 @@ struct error *report_begin_diff(const struct view *base, const struct report_opt
 struct error *report_print_diff(const struct view *other, struct report *report)
 {
 	TRY(error_within(report_gather(report, other, OTHER), "--diff %s", other->source->name));
+	if (report->options.diff.has_limit)
+		TRY(report_check_limit(report));
 	print(report, other);
 	return NULL;
 }

@@ -19,11 +19,14 @@ struct report_options {
 	struct measure_request measure;
 	const char *fields, *sort_keys; /* as the user wrote them, or NULL */
 	bool shows_source;
+	bool compensates; /* the source is a compensated one, and the report says so */
 
 	struct diff_policy {
 		bool is_signed; /* sorted by value, not by size */
 		bool is_relative, shows_both;
 		enum report_side sorted_by;
+		bool has_limit;
+		double limit; /* the percentage by which a row may grow */
 	} diff;
 };
 
@@ -34,4 +37,6 @@ struct report;
 struct error *report_begin_diff(const struct view *base, const struct report_options *options, struct report **report)
 	MUST_CHECK;
 struct error *report_print_diff(const struct view *other, struct report *report) MUST_CHECK;
+/* After printing: whether a row has grown beyond the limit. It tells of those that have. */
+bool report_exceeds_limit(const struct report *report, struct notices *notices);
 void report_destroy(struct report *report);

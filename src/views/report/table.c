@@ -39,6 +39,16 @@ static struct row describe(struct report *report, const struct view *view, const
 		row.values[recording][FIELD_SIZE] = catalog_function(catalog, member->function)->size;
 	}
 	row.name = arena_string(&report->strings, row.name);
+	if (report->is_diff)
+		report_identify_row(report, &row, catalog, member);
+	return row;
+}
+
+static struct row describe_absence(const struct report *report, enum absence absence)
+{
+	struct row row = { absence_name(absence), "", .is_absence = true };
+
+	report_identify_row(report, &row, NULL, NULL);
 	return row;
 }
 
@@ -49,40 +59,6 @@ static void add_row(struct report *report, struct row row, const struct totals *
 	row.is_in[recording] = true;
 	report_fields_compute(row.values[recording], totals, report->origins[recording].weight);
 	array_push(&report->rows, row);
-}
-
-static uint64_t key_of(const struct report *report, const struct row *row, bool with_module)
-{
-	uint64_t key = hash_string(row->name, row->is_absence);
-
-	if (report->options.grouping == GROUP_BY_LINE && row->location.file)
-		key = hash_string(path_base_name(row->location.file), key + row->location.line);
-	return with_module ? hash_string(row->module, key) : key;
-}
-
-/* Joins rows of the other recording to their like in the base, and removes them. */
-static void pair_rows(struct report *report, bool with_module)
-{
-	struct map unpaired = { 0 };
-	size_t kept = 0;
-
-	array_for_each(row, &report->rows) {
-		uint64_t key = key_of(report, row, with_module);
-		struct row *base = row->is_in[BASE] ? NULL : map_get_pointer(&unpaired, key);
-
-		if (base) {
-			base->is_in[OTHER] = true;
-			base->is_partial |= row->is_partial;
-			memcpy(base->values[OTHER], row->values[OTHER], sizeof(row->values[OTHER]));
-			map_put(&unpaired, key, 0);
-			continue;
-		}
-		report->rows.items[kept++] = *row;
-		if (!row->is_in[OTHER])
-			map_put_pointer(&unpaired, key, &report->rows.items[kept - 1]);
-	}
-	report->rows.count = kept;
-	map_deinit(&unpaired);
 }
 
 static const char *list_other_events(struct report *report, const struct summary *summary,
@@ -147,21 +123,18 @@ struct error *report_gather(struct report *report, const struct view *view, unsi
 	if (request.measure.of_samples)
 		origin->event = arena_string(&report->strings, measure_event(&request.measure, view->source));
 	origin->other_events = list_other_events(report, &view->source->summary, &request.measure);
+	origin->hook_cost = report->options.compensates ? view->source->summary.call_cost : 0;
 	origin->samples = profile.samples;
 	origin->weight = profile.weight;
 	origin->losses = profile.losses;
 	array_for_each(row, &profile.rows)
 		add_row(report, describe(report, view, &row->member, recording), &row->totals, recording);
 	for (enum absence i = 0; i < ABSENCES && !grouping_is_of_tasks(request.grouping); i++)
-		add_row(report, (struct row){ absence_name(i), "", .is_absence = true }, &profile.absences[i],
-			recording);
+		add_row(report, describe_absence(report, i), &profile.absences[i], recording);
 	profile_deinit(&profile);
 
-	/* Two builds of a program often have different file names. */
-	if (recording == OTHER) {
-		pair_rows(report, true);
-		pair_rows(report, false);
-	}
+	if (recording == OTHER)
+		report_pair_rows(report);
 	return NULL;
 }
 

@@ -5,6 +5,16 @@
 
 enum { BASE, OTHER, RECORDINGS };
 
+/* What two rows may have in common, the surest first. */
+enum likeness {
+	LIKE_IN_ALL,
+	LIKE_IN_NAME, /* whatever the module */
+	LIKE_IN_BUILD, /* the same place in the same build */
+	LIKE_IN_STEM, /* but for a clone's suffix, or a library's version */
+	LIKE_IN_ROLE, /* the program itself */
+	LIKENESSES
+};
+
 struct row {
 	const char *name; /* of the function, module or thread */
 	const char *module; /* a function's; else "" */
@@ -13,6 +23,7 @@ struct row {
 	bool is_absence; /* time off the CPU, and no function */
 	bool is_partial; /* some of its calls were not recorded */
 	bool is_in[RECORDINGS];
+	uint64_t likenesses[LIKENESSES]; /* keys, or 0 */
 	uint64_t values[RECORDINGS][FIELDS];
 };
 
@@ -27,6 +38,7 @@ struct report {
 		const char *event; /* NULL for calls */
 		const char *other_events; /* those that have samples too, or "" */
 		uint64_t samples, weight;
+		uint64_t hook_cost; /* picoseconds that were taken off for each call */
 		struct losses losses;
 	} origins[RECORDINGS];
 };
@@ -34,6 +46,15 @@ struct report {
 /* Adds up a recording as BASE, and then perhaps another as OTHER. */
 struct error *report_gather(struct report *report, const struct view *view, unsigned recording) MUST_CHECK;
 void report_sort(struct report *report);
+
+/* pairing.c. An absence needs no catalog or member. */
+void report_identify_row(const struct report *report, struct row *row, struct catalog *catalog,
+			 const struct member *member);
+/* Joins rows of the other recording to their like in the base, and removes them. */
+void report_pair_rows(struct report *report);
+
+/* limit.c: fails if the comparison is not one that a limit can be put on. */
+struct error *report_check_limit(const struct report *report) MUST_CHECK;
 
 static inline long double row_difference(const struct row *row, enum report_field field)
 {

@@ -77,6 +77,9 @@ static void write_origin(const struct writer *writer, unsigned recording)
 		name_append(out, origin->command_line);
 		buffer_text(out, *origin->command_line ? ")\n" : "\n");
 	}
+	if (origin->hook_cost)
+		buffer_printf(out, "# %s%.1f ns have been taken off for each call\n",
+			      writer->report->is_diff ? "     " : "", (double)origin->hook_cost / 1000);
 	if (!origin->event)
 		return;
 	buffer_printf(out, "# %s%s sample%s of ", writer->report->is_diff ? "     " : "",
@@ -205,7 +208,7 @@ void report_write_text(const struct report *report, const struct view *view, str
 	field_set_for_each(field, report->fields.shown)
 		writer.widths[field] = width_of(report, field);
 	if (report->is_diff) {
-		buffer_text(text, "#\n# tracelace diff\n");
+		buffer_text(text, "#\n# tracelace diff: [1] minus [0], so + means more in [1]\n");
 		write_origin(&writer, BASE);
 		write_origin(&writer, OTHER);
 		buffer_text(text, "#\n");

@@ -1,0 +1,12 @@
+/* The slowest calls of a function, each with why it was slow and with all that it called. */
+#pragma once
+
+#include "views/text/replay.h"
+
+struct slowest_options {
+	char *function; /* or NULL */
+	uint32_t count;
+};
+
+struct error *slowest_print(const struct view *view, const struct slowest_options *options,
+			    const struct replay_options *layout) MUST_CHECK;
