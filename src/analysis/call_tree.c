@@ -15,7 +15,7 @@ void call_tree_deinit(struct call_tree *tree)
 
 uint32_t call_tree_look_up(struct call_tree *tree, uint32_t parent, enum node_kind kind, uint32_t subject)
 {
-	uint64_t place = (uint64_t)parent << 32 | (subject << 2 | kind);
+	uint64_t place = (uint64_t)parent << 32 | (subject << 3 | kind);
 	uint32_t child = (uint32_t)map_get(&tree->by_place, place);
 
 	if (!child) {
@@ -76,8 +76,9 @@ void call_tree_finish(struct call_tree *tree)
 		node->total += node->self;
 		if (!number)
 			break;
-		parent->count += tree->counts_add_up ? node->count : 0;
-		parent->total += node->total;
+		parent->count += tree->counts_add_up || parent->kind == NODE_SAMPLED ? node->count : 0;
+		if (tree->counts_add_up || parent->kind == NODE_SAMPLED || node->kind != NODE_SAMPLED)
+			parent->total += node->total;
 		parent->first_time = MIN(parent->first_time, node->first_time);
 		node->next_sibling = parent->first_child;
 		parent->first_child = number;
@@ -132,7 +133,7 @@ void call_tree_of_callers(struct call_tree *out, const struct call_tree *tree, c
 
 const char *call_node_name(const struct call_node *node, struct labels *labels)
 {
-	if (node->kind == NODE_FUNCTION)
+	if (node->kind == NODE_FUNCTION || node->kind == NODE_SAMPLED)
 		return label_of(labels, node->subject)->marked;
 	if (node->kind == NODE_ABSENCE)
 		return absence_name(node->subject);

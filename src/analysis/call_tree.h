@@ -14,6 +14,7 @@ enum node_kind {
 	NODE_ABSENCE, /* an enum absence */
 	NODE_PROGRAM, /* a task that ran it */
 	NODE_THREAD, /* its latest task */
+	NODE_SAMPLED, /* a function that samples show inside a call. Its weight is not added to that call's time */
 };
 
 struct call_node {

@@ -62,6 +62,24 @@ static void add_absence(struct job *job, struct worker *worker, uint32_t caller,
 						   .self = duration });
 }
 
+/* One that was taken in the traced function itself says nothing that its self time does not. */
+static void add_inner_sample(struct job *job, struct worker *worker, uint32_t call, const struct event *event)
+{
+	const struct sample_payload *sample = sample_of(event);
+
+	if (!sample->is_among_calls || sample->count == sample->traced)
+		return;
+
+	uint32_t at = call ?: root_for(job, worker, event->task);
+	for (uint32_t i = sample->count - sample->traced; i--;)
+		at = call_tree_add(&worker->tree, at,
+				   &(struct call_node){
+					   group_of(&job->functions, &worker->functions, sample->frames[i].function),
+					   NODE_SAMPLED, .first_time = event->time });
+	worker->tree.nodes.items[at].own_count++;
+	worker->tree.nodes.items[at].self += event->value;
+}
+
 static void add_calls(struct job *job, struct worker *worker, const struct event *events, size_t count)
 {
 	struct call_tree *tree = &worker->tree;
@@ -83,6 +101,8 @@ static void add_calls(struct job *job, struct worker *worker, const struct event
 			current = tree->nodes.items[node->parent].kind == NODE_PROGRAM ? 0 : node->parent;
 		} else if (event->kind == EVENT_SWITCH && event->flags & SWITCH_BACK) {
 			add_absence(job, worker, current, event);
+		} else if (event->kind == EVENT_SAMPLE && job->measure->shows_samples) {
+			add_inner_sample(job, worker, current, event);
 		} else {
 			losses_note(&tree->losses, event);
 		}
@@ -153,7 +173,7 @@ void call_tree_read(struct call_tree *tree, struct source *source, const struct 
 	/* It has taken the time in which no call was open. */
 	tree->nodes.items[0].self = 0;
 	for (struct call_node *node = tree->nodes.items + 1; node <= array_last(&tree->nodes); node++) {
-		if (node->kind == NODE_FUNCTION)
+		if (node->kind == NODE_FUNCTION || node->kind == NODE_SAMPLED)
 			node->subject = job.functions.members.items[node->subject].function;
 		else if (node->kind == NODE_PROGRAM)
 			node->subject = job.programs.members.items[node->subject].task;

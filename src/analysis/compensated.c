@@ -117,6 +117,7 @@ static void destroy(struct source *source)
 {
 	struct source *inner = inner_of(source);
 
+	/* What the two share is freed by our caller. */
 	array_deinit(&inner->segments);
 	inner->operations->destroy(inner);
 	free(CONTAINER_OF(source, struct compensated, source));

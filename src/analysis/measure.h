@@ -9,6 +9,7 @@ enum { ALL_COUNTERS = UINT32_MAX };
 struct measure {
 	bool of_samples;
 	uint32_t counter; /* in the summary, or ALL_COUNTERS */
+	bool shows_samples; /* a call tree has those that are among the calls, below them */
 	bool goes_outside_calls; /* time off the CPU counts even where no call is open */
 };
 
@@ -22,11 +23,6 @@ struct error *measure_choose(struct measure *measure, const struct source *sourc
 			     const struct measure_request *request) MUST_CHECK;
 /* The event's name, "all", or NULL for calls. */
 const char *measure_event(const struct measure *measure, const struct source *source);
-
-static inline const struct sample_payload *sample_of(const struct event *event)
-{
-	return (const void *)event->payload->bytes;
-}
 
 /* 0 unless it is a sample that is measured. Cycles and cache misses do not add up, so among all events each sample
  * weighs 1. */

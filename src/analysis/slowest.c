@@ -17,9 +17,11 @@ struct shortlist {
 	uint64_t least_rank; /* that is still of interest */
 };
 
+enum verdict { UNKNOWN, WANTED, UNWANTED };
+
 struct worker {
 	struct reader *reader;
-	ARRAY(enum { UNKNOWN, WANTED, UNWANTED }) verdicts; /* by function */
+	ARRAY(enum verdict) verdicts; /* by function */
 	struct shortlist slow;
 	ARRAY(struct shortlist) by_bucket; /* the median is known only at the end, so each bucket keeps a few */
 	struct histogram durations;

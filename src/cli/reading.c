@@ -90,10 +90,13 @@ struct error *reading_prepare(const struct reading_settings *settings, struct so
 	tell_contents(source);
 	locator_attach(source->catalog, LOCATE_BY_BUILD_ID);
 
-	struct error *error = hwtrace_attach(source, &settings->itrace) ?:
-				      filters_apply(&settings->filters, settings->demangling, opened);
+	struct error *error = hwtrace_attach(source, &settings->itrace);
+	/* Before the filters, since the calls that they hide had their cost too. */
+	if (!error && settings->compensates)
+		error = compensate(opened);
+	error = error ?: filters_apply(&settings->filters, settings->demangling, opened);
 	if (error)
-		source_destroy(source);
+		source_destroy(*opened);
 	else /* After the filters, which may name a library call or test an argument. */
 		sieve_attach(*opened, &settings->sieve);
 	return error;

@@ -1,6 +1,7 @@
 /* The options of `record` and `live` that say how the program and the recorder run. */
 #include "cli/tracing.h"
 #include "filter/quantity.h"
+#include "record/call_samples.h"
 
 enum { BACKLOG_LIMIT = 256 << 20, PRIORITY_LIMIT = 99 };
 
@@ -43,6 +44,13 @@ static struct error *set_budget(const struct command_option *option, void *field
 	return NULL;
 }
 
+static struct error *set_sample_rate(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	*(uint32_t *)field = CALL_SAMPLES_DEFAULT_RATE;
+	return text ? quantity_parse_count(text, 1, CALL_SAMPLES_RATE_LIMIT, field) : NULL;
+}
+
 #define FIELD(member) offsetof(struct tracing_settings, member)
 
 const struct option_group running_options = {
@@ -56,6 +64,8 @@ const struct option_group running_options = {
 		  option_set, FIELD(selection.spares_all_returns) },
 		{ "budget", 0, "PERCENT", "Unhook the busiest functions until tracing adds at most this, such as 5%",
 		  set_budget, FIELD(running.budget) },
+		{ "sample", 0, "[HZ]", "Also sample what runs inside the calls and is not traced (default: 1000 Hz)",
+		  set_sample_rate, FIELD(running.sample_rate) },
 		{ "keep-pid", 0, NULL, "Give the program this process's ID, and record from another", option_set,
 		  FIELD(running.keeps_pid) },
 		{ "no-randomize-addr", 0, NULL, "Turn address space randomization off for the program", option_set,

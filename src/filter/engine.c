@@ -379,7 +379,7 @@ static void take_other(struct engine *engine, struct event event)
 		return;
 	} else if (event.kind == EVENT_SWITCH) {
 		take_switch(engine, event);
-	} else if (event.kind == EVENT_SAMPLE) {
+	} else if (event.kind == EVENT_SAMPLE && !sample_of(&event)->is_among_calls) {
 		if (filter_sample(engine->setting.filter, &event, &engine->sample))
 			emit_other(engine, event);
 		/* The next sample takes this one's room. */

@@ -70,6 +70,8 @@ struct sample_frame {
 struct sample_payload {
 	uint32_t counter; /* which of the summary's counters */
 	uint32_t count;
+	uint32_t traced; /* how many of the frames, the outermost ones, are calls that are open in its stream */
+	bool is_among_calls; /* it belongs to the innermost open call, and its weight is nanoseconds */
 	struct sample_frame frames[]; /* innermost first */
 };
 
@@ -140,6 +142,11 @@ static inline void event_cast(struct event *event, uint64_t mould, uint64_t plac
 static inline bool event_is_call(const struct event *event)
 {
 	return event->kind <= EVENT_EXIT;
+}
+
+static inline const struct sample_payload *sample_of(const struct event *event)
+{
+	return (const void *)event->payload->bytes;
 }
 
 /* The name that a switch or task event goes by, as in uftrace: "linux:sched-in", "linux:task-name" and so on. */

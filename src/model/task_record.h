@@ -1,6 +1,8 @@
 /* What perf_event reports of a thread's life: its beginning, its switches, its names and its end. */
 #pragma once
 
+#include <stdlib.h>
+
 #include "base/cursor.h"
 #include "model/catalog.h"
 #include "model/event.h"
@@ -15,6 +17,7 @@ enum task_record_kind {
 	TASK_RECORD_EXIT,
 	TASK_RECORD_NAME,
 	TASK_RECORD_LOST,
+	TASK_RECORD_SAMPLE,
 };
 
 struct task_record {
@@ -25,6 +28,7 @@ struct task_record {
 	union {
 		char name[TASK_NAME_SIZE]; /* of an exec, or a new name */
 		uint64_t lost;
+		struct perf_event_header *sample; /* a copy of the whole record, on the heap */
 	};
 };
 
@@ -32,6 +36,14 @@ struct task_record {
 bool task_record_read(struct cursor *in, uint16_t cpu, struct task_record *record);
 /* For qsort(): by time. */
 int task_record_compare(const void *first, const void *second);
+
+static inline void task_record_release(struct task_record *record)
+{
+	if (record->kind == TASK_RECORD_SAMPLE) {
+		free(record->sample);
+		record->sample = NULL;
+	}
+}
 
 static inline bool task_record_leaves_cpu(const struct task_record *record)
 {

@@ -57,12 +57,6 @@ static struct study *study_module(struct thread *thread, const struct wire_modul
 	return study;
 }
 
-/* The vDSO has no file, and the runtime must never be hooked. */
-static bool is_ours_or_the_kernels(const struct recorder *recorder, const char *path)
-{
-	return text_starts_with(path, "linux-") || text_equal(path, recorder->runtime_path);
-}
-
 void loading_list_module(struct thread *thread, const struct wire_module *module, const char *path)
 {
 	struct loaded_module loaded = { module->bias, module->dynamic, .is_new = module->is_new };
@@ -71,7 +65,10 @@ void loading_list_module(struct thread *thread, const struct wire_module *module
 		return;
 	if (!module->is_new)
 		loaded.study = find_known(thread->process, module);
-	if (!loaded.study && !is_ours_or_the_kernels(thread->recorder, path))
+	/* The vDSO has no file, and the runtime must never be hooked. */
+	loaded.is_vdso = text_starts_with(path, "linux-");
+	loaded.is_runtime = text_equal(path, thread->recorder->runtime_path);
+	if (!loaded.study && !loaded.is_vdso && !loaded.is_runtime)
 		loaded.study = study_module(thread, module, path);
 	array_push(&thread->listing, loaded);
 }

@@ -172,7 +172,8 @@ static void follow(struct run *run)
 		do_chores(run);
 		if (is_over(run))
 			return;
-		pause = most >= SLOTS_PER_BLOCK || run->recorder->scheduling.rings.is_filling ?
+		pause = most >= SLOTS_PER_BLOCK || run->recorder->scheduling.rings.is_filling ||
+					run->recorder->samples.rings.is_filling ?
 				SHORTEST_PAUSE :
 				MIN(2 * pause, LONGEST_PAUSE);
 		if (most < (size_t)BLOCKS_PER_TURN / 2 * SLOTS_PER_BLOCK)
@@ -288,6 +289,7 @@ static struct error *run_program(struct recorder *recorder, const char *path)
 
 	tracees_end_all(recorder);
 	scheduling_finish(recorder);
+	call_samples_finish(recorder);
 	record_turned_away(recorder);
 	commit_output(recorder);
 	flight_finish(recorder);
@@ -340,6 +342,7 @@ struct error *record_program(const struct record_request *request, struct record
 		       counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
 
 	struct error *error = session_init(&recorder->session, runtime_path, &recorder->clock) ?:
+				      call_samples_init(recorder)			       ?:
 				      run_program(recorder, path);
 
 	session_deinit(&recorder->session);
@@ -347,6 +350,7 @@ struct error *record_program(const struct record_request *request, struct record
 	budget_deinit(&recorder->budget);
 	filtering_deinit(&recorder->filtering);
 	watched_deinit(recorder);
+	call_samples_deinit(&recorder->samples);
 	scheduling_deinit(&recorder->scheduling);
 	writer_destroy(recorder->writer);
 	clock_map_deinit(&recorder->clock);

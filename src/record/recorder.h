@@ -20,6 +20,7 @@ struct running {
 	uint64_t duration; /* of the attachment, or 0 until a signal */
 	double budget; /* the share of the program's time that hooks may add, or 0 */
 	struct flight_request flight;
+	uint32_t sample_rate; /* for each second that a thread runs, or 0 */
 	bool has_agent;
 	bool keeps_pid; /* the program takes this process, and record_program() returns in another */
 	bool fixes_addresses;

@@ -26,9 +26,16 @@ void scheduling_finish(struct recorder *recorder)
 		    count_text(scheduling->lost).text);
 }
 
+static void drop_records(task_record_list *records)
+{
+	array_for_each(record, records)
+		task_record_release(record);
+	array_deinit(records);
+}
+
 static void destroy_timeline(struct timeline *timeline)
 {
-	array_deinit(&timeline->records);
+	drop_records(&timeline->records);
 	free(timeline);
 }
 
@@ -39,15 +46,18 @@ void scheduling_deinit(struct scheduling *scheduling)
 	map_for_each(entry, &scheduling->timelines)
 		destroy_timeline(map_get_pointer(&scheduling->timelines, entry->key));
 	map_deinit(&scheduling->timelines);
-	array_deinit(&scheduling->early);
+	drop_records(&scheduling->early);
 }
 
 void scheduling_add_threads(struct recorder *recorder, const pid_t *tids, size_t count)
 {
-	for (size_t i = 0; i < count; i++)
-		if (tids[i] != recorder->scheduling.first_thread)
-			task_rings_add_thread(&recorder->scheduling.rings, tids[i], recorder->clock.clock,
-					      !recorder->request->no_switches);
+	for (size_t i = 0; i < count; i++) {
+		if (tids[i] == recorder->scheduling.first_thread)
+			continue;
+		task_rings_add_thread(&recorder->scheduling.rings, tids[i], recorder->clock.clock,
+				      !recorder->request->no_switches);
+		task_rings_add_thread(&recorder->samples.rings, tids[i], recorder->clock.clock, false);
+	}
 }
 
 void scheduling_begin(struct thread *thread)
@@ -67,6 +77,7 @@ void scheduling_begin(struct thread *thread)
 	if (cause && !recorder->request->no_switches)
 		notice_tell(recorder->request->notices, "no scheduling events: %s; --no-sched skips them",
 			    cause == EACCES ? "kernel.perf_event_paranoid is above 2" : strerror(cause));
+	call_samples_begin(recorder, thread->tid);
 }
 
 static struct timeline *timeline_of(struct scheduling *scheduling, int32_t tid)
@@ -107,6 +118,7 @@ static void collect(struct recorder *recorder, uint64_t at_least)
 
 	scheduling->horizon = MAX(MAX(now, at_least), scheduling->horizon);
 	task_rings_read(&scheduling->rings, recorder->clock.clock, early);
+	call_samples_collect(recorder, early);
 	array_sort(early, task_record_compare);
 	array_for_each(record, early) {
 		if (record->kind == TASK_RECORD_LOST)
@@ -115,6 +127,8 @@ static void collect(struct recorder *recorder, uint64_t at_least)
 			distribute(scheduling, record);
 		else if (record->time - scheduling->horizon < FURTHEST_AHEAD)
 			early->items[kept++] = *record;
+		else
+			task_record_release(record);
 	}
 	early->count = kept;
 }
@@ -138,6 +152,8 @@ void scheduling_forget(struct scheduling *scheduling, uint64_t time)
 		for (size_t i = 0; i < timeline->records.count; i++)
 			if (timeline->records.items[i].time >= time)
 				timeline->records.items[kept++] = timeline->records.items[i];
+			else
+				task_record_release(&timeline->records.items[i]);
 		timeline->records.count = kept;
 		if (!kept && timeline->leaving.time < time)
 			array_push(&emptied, entry->key);
@@ -245,9 +261,13 @@ static void add_switch(struct nesting *nesting, const struct task_record *left, 
 
 static void add_change(struct thread *thread, const struct task_record *record)
 {
-	if (record->kind == TASK_RECORD_FORK)
+	if (record->kind == TASK_RECORD_FORK || thread->timeline->ended)
 		return;
 	thread->nesting.time = MAX(thread->nesting.time, record->time);
+	if (record->kind == TASK_RECORD_SAMPLE) {
+		call_samples_add(thread, record);
+		return;
+	}
 	if (record->kind == TASK_RECORD_NAME) {
 		memcpy(catalog_task(thread->recorder->catalog, thread->nesting.task)->name, record->name,
 		       TASK_NAME_SIZE);
@@ -265,16 +285,15 @@ static void add_events(struct thread *thread, uint64_t before, uint64_t latest, 
 	task_record_list *records = &timeline->records;
 
 	while (next_time(timeline) < before) {
-		const struct task_record *record = &records->items[timeline->next];
+		struct task_record *record = &records->items[timeline->next];
 		bool is_switch = task_record_leaves_cpu(record);
 
 		timeline->next += 1 + is_switch;
-		if (timeline->ended)
-			continue;
 		if (!is_switch)
 			add_change(thread, record);
-		else if (!timeline->waits_for_plans && record[1].time < hidden_from)
+		else if (!timeline->ended && !timeline->waits_for_plans && record[1].time < hidden_from)
 			add_switch(&thread->nesting, record, record + 1, latest);
+		task_record_release(record);
 	}
 	if (timeline->next && timeline->next >= records->count / 2) {
 		records->count -= timeline->next;

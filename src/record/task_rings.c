@@ -11,6 +11,9 @@
 /* The largest holds the switches of a CPU that does nothing else, for as long as the recorder ever pauses. */
 enum { LARGEST_RING = 256 << 10, SMALLEST_RING = 16 << 10, ALL_RINGS = 4 << 20, NEARLY_FULL = 1024 };
 
+/* A sample comes with a copy of the stack, and is hundreds of times as large. */
+enum { SAMPLING_FACTOR = 16 };
+
 static int open_event(pid_t pid, int cpu, clockid_t clock, bool with_switches)
 {
 	struct perf_event_attr attr = {
@@ -31,6 +34,15 @@ static int open_event(pid_t pid, int cpu, clockid_t clock, bool with_switches)
 		.clockid = clock,
 	};
 
+	return perf_event_open(&attr, pid, cpu, -1);
+}
+
+static int open_for(const struct task_rings *rings, pid_t pid, int cpu, clockid_t clock, bool with_switches)
+{
+	if (!rings->sampled)
+		return open_event(pid, cpu, clock, with_switches);
+
+	struct perf_event_attr attr = *rings->sampled;
 	return perf_event_open(&attr, pid, cpu, -1);
 }
 
@@ -93,11 +105,12 @@ int task_rings_open(struct task_rings *rings, pid_t pid, clockid_t clock, bool w
 
 	while (size > SMALLEST_RING && size * (size_t)cpus > ALL_RINGS)
 		size /= 2;
+	size *= rings->sampled ? SAMPLING_FACTOR : 1;
 	/* Rings are locked in memory, and the user's other recordings draw on the same allowance. */
 	for (; cause == ENOMEM && size >= SMALLEST_RING; size /= 2) {
 		cause = 0;
 		for (int cpu = 0; !cause && cpu < cpus; cpu++) {
-			int fd = open_event(pid, cpu, clock, with_switches);
+			int fd = open_for(rings, pid, cpu, clock, with_switches);
 
 			if (fd >= 0)
 				cause = open_ring(rings, fd, cpu, size);
@@ -113,7 +126,7 @@ int task_rings_open(struct task_rings *rings, pid_t pid, clockid_t clock, bool w
 void task_rings_add_thread(struct task_rings *rings, pid_t tid, clockid_t clock, bool with_switches)
 {
 	array_for_each(ring, &rings->rings) {
-		int fd = open_event(tid, ring->cpu, clock, with_switches);
+		int fd = open_for(rings, tid, ring->cpu, clock, with_switches);
 
 		if (fd >= 0) {
 			ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, ring->fd);
@@ -122,13 +135,29 @@ void task_rings_add_thread(struct task_rings *rings, pid_t tid, clockid_t clock,
 	}
 }
 
+/* Its first fields are the process, the thread and the time. */
+static struct task_record copy_sample(const struct perf_event_header *header, uint16_t cpu)
+{
+	struct cursor in = cursor_over(header + 1, header->size - sizeof(*header));
+	struct task_record record = { .cpu = cpu,
+				      .kind = TASK_RECORD_SAMPLE,
+				      .sample = memory_copy(header, header->size) };
+
+	cursor_u32(&in);
+	record.tid = (int32_t)cursor_u32(&in);
+	record.time = cursor_u64(&in);
+	return record;
+}
+
 static void read_records(struct task_ring *ring, task_record_list *records)
 {
 	for (const struct perf_event_header *header; (header = perf_ring_next(&ring->buffer));) {
 		struct cursor in = cursor_over(header, header->size);
 		struct task_record record;
 
-		if (task_record_read(&in, ring->cpu, &record))
+		if (header->type == PERF_RECORD_SAMPLE)
+			array_push(records, copy_sample(header, ring->cpu));
+		else if (task_record_read(&in, ring->cpu, &record))
 			array_push(records, record);
 	}
 }

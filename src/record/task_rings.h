@@ -16,6 +16,7 @@ struct task_ring {
 };
 
 struct task_rings {
+	const struct perf_event_attr *sampled; /* if set, the rings take this event's samples in place of all else */
 	ARRAY(struct task_ring) rings;
 	ARRAY(int) more_events; /* that write to the same rings */
 	pthread_t warmer;

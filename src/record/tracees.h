@@ -5,6 +5,7 @@
 #include "record/agent.h"
 #include "record/attach/patching.h"
 #include "record/budget.h"
+#include "record/call_samples.h"
 #include "record/captured.h"
 #include "record/filtering.h"
 #include "record/nesting.h"
@@ -15,7 +16,7 @@
 struct loaded_module {
 	uint64_t bias, dynamic;
 	struct study *study; /* NULL if its file cannot be read */
-	bool is_new;
+	bool is_new, is_runtime, is_vdso;
 };
 
 typedef ARRAY(struct loaded_module) module_list;
@@ -78,6 +79,7 @@ struct recorder {
 	struct clock_map clock;
 	struct nesting_context nesting;
 	struct scheduling scheduling;
+	struct call_samples samples;
 	struct captured captured;
 	struct filtering filtering;
 	struct agent agent;

@@ -118,12 +118,17 @@ static struct event event_now(const struct decoder *decoder, enum event_kind kin
 	};
 }
 
+static uint32_t function_numbered(const struct decoder *decoder, uint64_t number)
+{
+	return number < decoder->file->functions.count ? decoder->file->functions.items[number] : 0;
+}
+
 static bool enter(struct decoder *decoder, uint64_t number, uint64_t flags, uint64_t elapsed, struct event *event)
 {
 	if (decoder->stack.count > DEPTH_LIMIT || elapsed > decoder->time || (elapsed && !(flags & EVENT_PARTIAL)))
 		return false;
 	*event = event_now(decoder, EVENT_ENTER);
-	event->function = number < decoder->file->functions.count ? decoder->file->functions.items[number] : 0;
+	event->function = function_numbered(decoder, number);
 	event->flags = (uint8_t)flags;
 	event->value = elapsed;
 	if (flags & EVENT_ROOT)
@@ -165,6 +170,28 @@ static bool attach_values(struct decoder *decoder, struct cursor bytes, struct e
 	return event->payload;
 }
 
+/* A sample's stack is its own frames, and then the calls that are open. Each part is cut to its innermost ones. */
+static void attach_frames(struct decoder *decoder, struct cursor numbers, struct event *event)
+{
+	enum { FRAME_LIMIT = 1024 };
+	size_t own = MIN(cursor_left(&numbers), FRAME_LIMIT), traced = MIN(decoder->stack.count - 1, FRAME_LIMIT);
+	struct payload *payload = arena_allocate(&decoder->payloads,
+						 sizeof(*payload) + sizeof(struct sample_payload) +
+							 (own + traced) * sizeof(struct sample_frame));
+	struct sample_payload *sample = (void *)payload->bytes;
+
+	*sample = (struct sample_payload){ .traced = (uint32_t)traced, .is_among_calls = true };
+	while (sample->count < own && cursor_left(&numbers))
+		sample->frames[sample->count++].function = function_numbered(decoder, cursor_varint(&numbers));
+	for (size_t i = 1; i <= traced; i++)
+		sample->frames[sample->count++].function = decoder->stack.items[decoder->stack.count - i].function;
+	for (struct sample_frame *frame = sample->frames; frame < sample->frames + sample->count; frame++)
+		frame->address = catalog_function(decoder->file->source.catalog, frame->function)->address;
+	payload->size = sizeof(*sample) + sample->count * sizeof(struct sample_frame);
+	event->payload = payload;
+	event->function = sample->count ? sample->frames->function : 0;
+}
+
 enum outcome { DECODED, SKIPPED, MALFORMED };
 
 static enum outcome decode_other(struct decoder *decoder, struct event *event)
@@ -192,6 +219,12 @@ static enum outcome decode_other(struct decoder *decoder, struct event *event)
 			return SKIPPED;
 		*event = event_now(decoder, EVENT_TASK);
 		event->payload = payload_of_text(&decoder->payloads, cursor_string(&payload));
+		break;
+	case STORED_SAMPLE:
+		if (!decoder->file->source.summary.counters.count)
+			return SKIPPED;
+		*event = event_now(decoder, EVENT_SAMPLE);
+		attach_frames(decoder, payload, event);
 		break;
 	case STORED_STALL:
 		*event = event_now(decoder, EVENT_STALL);

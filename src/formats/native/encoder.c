@@ -62,6 +62,7 @@ static enum stored_kind stored_kind_of(enum event_kind kind)
 	static const enum stored_kind stored[EVENT_KINDS] = {
 		[EVENT_SWITCH] = STORED_SWITCH, [EVENT_TASK] = STORED_TASK,   [EVENT_GAP] = STORED_GAP,
 		[EVENT_STALL] = STORED_STALL,	[EVENT_STACK] = STORED_STACK, [EVENT_MARKER] = STORED_MARKER,
+		[EVENT_SAMPLE] = STORED_SAMPLE,
 	};
 
 	return stored[kind];
@@ -73,6 +74,18 @@ static uint16_t with_payload(struct buffer *operands, const struct event *event,
 	if (event->payload)
 		buffer_append(operands, event->payload->bytes, event->payload->size);
 	return code;
+}
+
+static uint16_t with_frames(struct encoder *encoder, const struct sample_payload *sample)
+{
+	AUTO_BUFFER(numbers);
+
+	for (uint32_t i = 0; i < sample->count - sample->traced; i++)
+		buffer_varint(&numbers, writer_number_function(encoder->writer, sample->frames[i].function));
+	buffer_varint(&encoder->columns[COLUMN_OPERANDS], numbers.size);
+	buffer_append(&encoder->columns[COLUMN_OPERANDS], numbers.bytes, numbers.size);
+	writer_count_sample(encoder->writer);
+	return CODE_OTHER;
 }
 
 /* The code of any event, with its operands written. */
@@ -101,6 +114,8 @@ static uint16_t encode_in_full(struct encoder *encoder, const struct event *even
 	}
 	buffer_varint(operands, stored_kind_of(event->kind));
 	buffer_varint(operands, event->value);
+	if (event->kind == EVENT_SAMPLE)
+		return with_frames(encoder, sample_of(event));
 	if (event->kind == EVENT_SWITCH) {
 		buffer_varint(operands, STORED_SWITCH_SIZE);
 		buffer_u8(operands, event->flags);

@@ -57,6 +57,7 @@ enum catalog_record {
 	RECORD_LOSS = 7, /* task, time, events, cause */
 	RECORD_PARTIAL = 8, /* function */
 	RECORD_CALL_COST = 9, /* picoseconds */
+	RECORD_COUNTER = 10, /* the name of the event that is sampled, and its samples; a later one replaces it */
 };
 
 enum calls_column {
@@ -87,6 +88,7 @@ enum stored_kind {
 	STORED_MARKER = 6,
 	STORED_SWITCH = 8, /* the payload is its flags in a byte, and its CPU in two */
 	STORED_TASK = 9,
+	STORED_SAMPLE = 10, /* the payload is the functions inside the innermost open call, innermost first */
 };
 
 enum { STORED_SWITCH_SIZE = 3 };

@@ -138,12 +138,23 @@ static bool read_call_cost(struct native_file *file, struct cursor *in)
 	return !cursor_overran(in);
 }
 
+static bool read_counter(struct native_file *file, struct cursor *in)
+{
+	struct summary *summary = &file->source.summary;
+
+	array_extend(&summary->counters, 1);
+	summary->counters.items->name = catalog_keep_string(file->source.catalog, cursor_string(in));
+	summary->counters.items->samples = summary->samples = cursor_varint(in);
+	return !cursor_overran(in);
+}
+
 bool native_read_records(struct native_file *file, struct cursor records)
 {
 	static bool (*const readers[])(struct native_file *, struct cursor *) = {
-		[RECORD_MODULE] = read_module, [RECORD_FUNCTION] = read_function, [RECORD_TASK] = read_task,
-		[RECORD_HOOKS] = read_hooks,   [RECORD_SKIPPED] = read_skipped,	  [RECORD_FACT] = read_fact,
-		[RECORD_LOSS] = read_loss,     [RECORD_PARTIAL] = read_partial,	  [RECORD_CALL_COST] = read_call_cost,
+		[RECORD_MODULE] = read_module,	 [RECORD_FUNCTION] = read_function, [RECORD_TASK] = read_task,
+		[RECORD_HOOKS] = read_hooks,	 [RECORD_SKIPPED] = read_skipped,   [RECORD_FACT] = read_fact,
+		[RECORD_LOSS] = read_loss,	 [RECORD_PARTIAL] = read_partial,   [RECORD_CALL_COST] = read_call_cost,
+		[RECORD_COUNTER] = read_counter,
 	};
 
 	while (cursor_left(&records)) {

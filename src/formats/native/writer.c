@@ -27,6 +27,7 @@ struct writer {
 	ARRAY(bool) module_written;
 	ARRAY(struct chunk_entry) index;
 	struct writer_totals totals;
+	struct sampled_counter counter;
 	struct chunk_ring ring;
 	chunk_holding *sharing; /* where chunks go while the ring is being shared, or NULL */
 
@@ -246,6 +247,19 @@ void writer_put_partial(struct writer *writer, uint32_t function)
 	end_record(writer, RECORD_PARTIAL);
 }
 
+void writer_put_counter(struct writer *writer, const char *name)
+{
+	writer->counter.name = name;
+	put_name(writer, name);
+	buffer_varint(&writer->fields, writer->counter.samples);
+	end_record(writer, RECORD_COUNTER);
+}
+
+void writer_count_sample(struct writer *writer)
+{
+	writer->counter.samples++;
+}
+
 void writer_put_call_cost(struct writer *writer, double nanoseconds)
 {
 	buffer_varint(&writer->fields, (uint64_t)(nanoseconds * 1000));
@@ -443,6 +457,8 @@ static void write_ring(struct writer *writer)
 
 void writer_finish(struct writer *writer)
 {
+	if (writer->counter.name)
+		writer_put_counter(writer, writer->counter.name);
 	if (writer->ring.limit)
 		write_ring(writer);
 	writer_flush(writer);

@@ -27,6 +27,8 @@ void writer_put_hooks(struct writer *writer, uint64_t found, uint64_t hooked);
 void writer_put_skipped(struct writer *writer, const struct skipped_hook *skipped);
 void writer_put_partial(struct writer *writer, uint32_t function);
 void writer_put_call_cost(struct writer *writer, double nanoseconds);
+/* `name`, a literal, is the event that samples are of. */
+void writer_put_counter(struct writer *writer, const char *name);
 void writer_put_fact(struct writer *writer, const struct fact *fact);
 void writer_put_loss(struct writer *writer, uint32_t task, uint64_t time, uint64_t events, const char *cause);
 
@@ -49,4 +51,5 @@ struct function_numbers {
 };
 const struct function_numbers *writer_function_numbers(const struct writer *writer);
 uint32_t writer_number_function(struct writer *writer, uint32_t function);
+void writer_count_sample(struct writer *writer);
 void writer_put_calls(struct writer *writer, struct chunk_header header, const struct buffer columns[CALLS_COLUMNS]);

@@ -20,7 +20,7 @@ static bool is_wanted(const struct graph *graph, const struct call_node *node)
 	const char *wanted = graph->options->function;
 
 	if (node->kind != NODE_FUNCTION)
-		return node->kind != NODE_PROGRAM && text_equal(call_node_name(node, graph->view->labels), wanted);
+		return node->kind == NODE_ABSENCE && text_equal(call_node_name(node, graph->view->labels), wanted);
 	return text_equal(label_of(graph->view->labels, node->subject)->name, wanted) ||
 	       text_equal(catalog_function(graph->view->source->catalog, node->subject)->name, wanted);
 }
@@ -111,6 +111,7 @@ struct error *graph_print(const struct view *view, const struct graph_options *o
 
 	TRY(choose_fields(options, &graph.fields));
 	TRY(measure_choose(&measure, view->source, &options->measure));
+	measure.shows_samples = !measure.of_samples;
 	if (options->of_threads) {
 		call_tree_read_threads(&graph.whole, view->source, &measure, view->labels, view->progress);
 		layout->write_part(&graph, &(struct graph_part){ .tree = &graph.whole });

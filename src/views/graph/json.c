@@ -12,7 +12,9 @@ static void write_subject(struct graph *graph, const struct call_node *node)
 	struct catalog *catalog = graph->view->source->catalog;
 	struct buffer *out = &graph->text;
 
-	if (node->kind != NODE_FUNCTION) {
+	if (node->kind == NODE_SAMPLED) {
+		buffer_text(out, "\"sampled\":true,");
+	} else if (node->kind != NODE_FUNCTION) {
 		buffer_printf(out, "\"%s\":", keys[node->kind]);
 		text_append_json(out, call_node_name(node, graph->view->labels));
 		if (node->kind == NODE_THREAD)
@@ -37,7 +39,7 @@ static void write_figures(struct graph *graph, const struct call_node *node, boo
 {
 	struct buffer *out = &graph->text;
 
-	if (graph->whole.measure.of_samples) {
+	if (graph->whole.measure.of_samples || node->kind == NODE_SAMPLED) {
 		buffer_printf(out, "\"samples\":%" PRIu64 ",\"weight\":%" PRIu64, node->count, node->total);
 		if (with_self)
 			buffer_printf(out, ",\"self_samples\":%" PRIu64 ",\"self_weight\":%" PRIu64, node->own_count,

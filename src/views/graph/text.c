@@ -34,7 +34,9 @@ static struct catalog *catalog_of(const struct graph *graph)
 
 static uint64_t address_of(const struct graph *graph, const struct call_node *node)
 {
-	return node->kind == NODE_FUNCTION ? catalog_function(catalog_of(graph), node->subject)->address : 0;
+	return node->kind == NODE_FUNCTION || node->kind == NODE_SAMPLED ?
+		       catalog_function(catalog_of(graph), node->subject)->address :
+		       0;
 }
 
 static void write_amount(struct graph *graph, uint64_t amount)
@@ -48,6 +50,7 @@ static void write_amount(struct graph *graph, uint64_t amount)
 static void write_name(struct graph *graph, const struct call_node *node)
 {
 	name_append(&graph->text, call_node_name(node, graph->view->labels));
+	buffer_text(&graph->text, node->kind == NODE_SAMPLED ? " [sampled]" : "");
 	if (graph->options->shows_source && node->kind == NODE_FUNCTION) {
 		struct location location = catalog_location_of(catalog_of(graph), node->subject);
 

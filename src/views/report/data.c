@@ -143,6 +143,7 @@ void report_write_json(const struct report *report, const struct view *view, str
 	buffer_text(text, "\n],\"schedule\":[");
 	write_json_rows(&writer, view, true);
 	buffer_text(text, "\n],");
+	report_write_sampled_json(report, text);
 	writer.cells = 0;
 	write_json_origin(&writer, &report->origins[BASE]);
 	if (report->is_diff) {

@@ -14,6 +14,7 @@ void report_destroy(struct report *report)
 	if (!report)
 		return;
 	array_deinit(&report->rows);
+	array_deinit(&report->sampled);
 	arena_deinit(&report->strings);
 	free(report);
 }
@@ -44,6 +45,9 @@ struct error *report_print(const struct view *view, const struct report_options 
 	struct report *report = report_create(options);
 	struct error *error = report_gather(report, view, BASE);
 
+	if (!error && !report->origins[BASE].event && view->source->summary.counters.count &&
+	    options->grouping == GROUP_BY_FUNCTION && options->format != REPORT_CSV)
+		report_gather_sampled(report, view);
 	if (!error)
 		print(report, view);
 	report_destroy(report);

@@ -27,10 +27,18 @@ struct row {
 	uint64_t values[RECORDINGS][FIELDS];
 };
 
+/* A traced call, or after one, a function that samples show inside it. */
+struct sampled_row {
+	const char *name, *module; /* NULL for what lies outside all calls */
+	bool is_call;
+	uint64_t samples, weight;
+};
+
 struct report {
 	struct report_options options;
 	struct report_columns fields;
 	ARRAY(struct row) rows;
+	ARRAY(struct sampled_row) sampled;
 	struct arena strings;
 	bool is_diff;
 	struct origin {
@@ -52,6 +60,11 @@ void report_identify_row(const struct report *report, struct row *row, struct ca
 			 const struct member *member);
 /* Joins rows of the other recording to their like in the base, and removes them. */
 void report_pair_rows(struct report *report);
+
+/* sampled.c. The two that write do nothing unless there are such rows. */
+void report_gather_sampled(struct report *report, const struct view *view);
+void report_write_sampled_text(const struct report *report, const struct view *view, struct buffer *text);
+void report_write_sampled_json(const struct report *report, struct buffer *text);
 
 /* limit.c: fails if the comparison is not one that a limit can be put on. */
 struct error *report_check_limit(const struct report *report) MUST_CHECK;

@@ -222,6 +222,7 @@ void report_write_text(const struct report *report, const struct view *view, str
 		if (!view_print_when_large(view, text))
 			return;
 	}
+	report_write_sampled_text(report, view, text);
 	for (const struct origin *origin = report->origins; origin < report->origins + RECORDINGS; origin++) {
 		AUTO_FREE char *losses = losses_text(&origin->losses);
 

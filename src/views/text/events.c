@@ -22,10 +22,10 @@ static void append_sample(struct buffer *out, const struct view *view, const str
 	buffer_text(out, " (");
 	buffer_decimal(out, event->value);
 	buffer_u8(out, ')');
-	for (uint32_t i = sample->count; i--;) {
+	for (uint32_t shown = sample->count - sample->traced, i = shown; i--;) {
 		const struct label *label = label_of(view->labels, sample->frames[i].function);
 
-		buffer_text(out, i + 1 == sample->count ? ": " : " > ");
+		buffer_text(out, i + 1 == shown ? ": " : " > ");
 		buffer_append(out, label->printable, label->printable_size);
 	}
 }

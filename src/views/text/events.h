@@ -12,11 +12,6 @@ static inline const char *switch_span_name(const struct event *event)
 	return event->flags & SWITCH_PREEMPTED ? "linux:schedule (pre-empted)" : "linux:schedule";
 }
 
-static inline const struct sample_payload *sample_of(const struct event *event)
-{
-	return (const struct sample_payload *)(const void *)event->payload->bytes;
-}
-
 /* The innermost frame, or NULL for an event that has none. */
 static inline const struct sample_frame *sample_top(const struct event *event)
 {
@@ -30,5 +25,5 @@ const char *sample_counter_name(const struct source *source, const struct event 
 static inline bool event_is_outside(const struct source *source, const struct event *event)
 {
 	return (event->kind == EVENT_SWITCH || event->kind == EVENT_TASK || event->kind == EVENT_MARKER) &&
-	       !event->depth && !source->summary.samples;
+	       !event->depth && (source->summary.calls || !source->summary.samples);
 }

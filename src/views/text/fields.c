@@ -139,7 +139,9 @@ static const struct column {
 
 static size_t width_of(const struct fields *fields, const struct column *column)
 {
-	return strlen(column->title) + (fields->view->source->summary.samples ? column->widening : 0);
+	const struct summary *summary = &fields->view->source->summary;
+
+	return strlen(column->title) + (summary->samples && !summary->calls ? column->widening : 0);
 }
 
 struct error *fields_choose(const struct field_choice *choice, uint32_t *set)
