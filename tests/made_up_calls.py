@@ -9,7 +9,7 @@ from harness import Recording
 from native_file import CALLS, catalog_record, chunk, column, fields, whole_file
 
 ROOT, PAUSED = 2, 4
-GAP, STACK, SWITCH = 1, 3, 8
+GAP, STACK, SWITCH, SAMPLE = 1, 3, 8, 10
 ABSENCES = ["linux:schedule", "linux:schedule (pre-empted)"]
 
 
@@ -24,7 +24,7 @@ class Call:
 class Script:
     def __init__(self):
         self.time, self.numbers, self.threads, self.chunks = 1000, {}, [], []
-        self.ended = defaultdict(list)
+        self.ended, self.samples = defaultdict(list), 0
         self.totals, self.path_calls, self.path_selves = Counter(), Counter(), Counter()
 
     def thread(self):
@@ -44,8 +44,12 @@ class Script:
                 thread.stack[-1].self += nanoseconds
                 self.path_selves[thread.path()] += nanoseconds
 
-    def save(self, path="made-up.data", program=b"/bin/program"):
+    def save(self, path="made-up.data", program=b"/bin/program", call_cost=0):
         records = catalog_record(1, 1, program, 0)
+        if call_cost:
+            records += catalog_record(9, call_cost)
+        if self.samples:
+            records += catalog_record(10, b"cpu-clock", self.samples)
         for thread in self.threads:
             thread.cut()
             records += catalog_record(3, thread.task, 10, 9 + thread.task, thread.task > 1, 1, 1000, self.time,
@@ -117,6 +121,11 @@ class Thread:
         self.script.wait(nanoseconds)
         self.pop()
         self.put(3, SWITCH, nanoseconds, 3, 1 + 2 * is_preempted, 0, 0)
+
+    def sample(self, weight, *names):
+        numbers = [self.script.number(name) for name in names]
+        self.script.samples += 1
+        self.put(3, SAMPLE, weight, len(fields(*numbers)), *numbers)
 
     def lose(self, events):
         self.put(3, GAP, events, 5, b"full")

@@ -125,8 +125,8 @@ static void add_sample(struct synthesis *synthesis, struct thread *thread, enum 
 {
 	const struct spool_stream *calls = thread->calls.stream;
 	size_t depth = calls->stack.count;
-	struct sample_payload head = { synthesis->trace->first_counter + counter,
-				       (uint32_t)MAX(MIN(synthesis->trace->itrace.stack_depth, depth), 1) };
+	struct sample_payload head = { .counter = synthesis->trace->first_counter + counter,
+				       .count = (uint32_t)MAX(MIN(synthesis->trace->itrace.stack_depth, depth), 1) };
 	struct buffer *payload = begin_payload(synthesis);
 
 	buffer_append(payload, &head, sizeof(head));

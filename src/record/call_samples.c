@@ -170,7 +170,7 @@ static struct sampled_code *code_of_vdso(struct recorder *recorder)
 	if (!recorder->samples.vdso)
 		recorder->samples.vdso =
 			code_create(recorder, elf_file_of_own_vdso(),
-				    catalog_add_module(recorder->catalog, &(struct module){ VDSO_NAME }));
+				    catalog_add_module(recorder->catalog, &(struct module){ .path = VDSO_NAME }));
 	return recorder->samples.vdso;
 }
 
@@ -230,7 +230,8 @@ static bool find_code(void *context, uint64_t address, struct code_place *place)
 	search->is_first = false;
 	if (segment)
 		*place = (struct code_place){ found.code->rules, found.address - segment->p_vaddr + segment->p_offset };
-	return found.kind <= IN_MODULE;
+	/* A caller in no file is more often a wrong rule, as hand-written assembly has, than generated code. */
+	return found.kind == IN_MODULE;
 }
 
 static uint32_t function_for(struct recorder *recorder, uint32_t module, const struct symbol *symbol)
@@ -238,7 +239,7 @@ static uint32_t function_for(struct recorder *recorder, uint32_t module, const s
 	struct function function = { "[unknown]", .module = module };
 
 	if (symbol)
-		function = (struct function){ symbol->name, symbol->address, (uint32_t)symbol->size, module };
+		function = (struct function){ symbol->name, symbol->address, (uint32_t)symbol->size, .module = module };
 
 	uint64_t key = hash_bytes(&function.address, sizeof(function.address), module);
 	if (!map_get(&recorder->samples.functions, key))
@@ -262,7 +263,7 @@ static void add_kernel_frames(struct recorder *recorder, struct cursor chain)
 			continue;
 		if (!samples->kernel_module)
 			samples->kernel_module = catalog_add_module(recorder->catalog,
-								    &(struct module){ "[kernel.kallsyms]" });
+								    &(struct module){ .path = "[kernel.kallsyms]" });
 		add_frame(samples, function_for(recorder, samples->kernel_module,
 						symbol_index_find(&samples->kernel.table, address - (count++ > 0))));
 	}

@@ -66,8 +66,9 @@ void loading_list_module(struct thread *thread, const struct wire_module *module
 	if (!module->is_new)
 		loaded.study = find_known(thread->process, module);
 	/* The vDSO has no file, and the runtime must never be hooked. */
-	loaded.is_vdso = text_starts_with(path, "linux-");
-	loaded.is_runtime = text_equal(path, thread->recorder->runtime_path);
+	loaded.is_runtime = text_equal(path, thread->recorder->runtime_path) ||
+			    text_starts_with(path, "linux-tracelace");
+	loaded.is_vdso = !loaded.is_runtime && text_starts_with(path, "linux-");
 	if (!loaded.study && !loaded.is_vdso && !loaded.is_runtime)
 		loaded.study = study_module(thread, module, path);
 	array_push(&thread->listing, loaded);

@@ -48,7 +48,8 @@ static void copy_from_parent(struct process *process, const struct process *pare
 	process->first_modules = parent->first_modules;
 	array_for_each(module, &parent->modules)
 		array_push(&process->modules,
-			   (struct loaded_module){ module->bias, module->dynamic, module->study, false });
+			   (struct loaded_module){ module->bias, module->dynamic, module->study,
+						   .is_runtime = module->is_runtime, .is_vdso = module->is_vdso });
 }
 
 /* `parent_task` gets the task that started it or that it replaces, if that is known. */

@@ -144,7 +144,7 @@ static void add_fields(struct perfdata_reader *reader, struct event event, const
 static void add_sample(struct perfdata_reader *reader, struct event event, const struct block_entry *entry)
 {
 	const struct sample_frame *frames = reader->stacks.frames.items;
-	struct sample_payload head = { entry->counter, (uint32_t)reader->stacks.frames.count };
+	struct sample_payload head = { entry->counter, .count = (uint32_t)reader->stacks.frames.count };
 	size_t size = sizeof(head) + head.count * sizeof(*frames);
 	struct payload *payload = arena_allocate(&reader->payloads, sizeof(*payload) + size);
 
