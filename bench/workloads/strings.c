@@ -2,9 +2,9 @@
 #include <stdio.h>
 #include <string.h>
 
-__attribute__((noipa)) int initial(const char *text)
+__attribute__((noipa)) int mix(const char *text)
 {
-	return *text;
+	return text[0] * 31 + text[1] * 7 + text[2];
 }
 
 int main(void)
@@ -13,7 +13,7 @@ int main(void)
 	long sum = 0;
 
 	for (int i = 0; i < 1000000; i++)
-		sum += initial(text);
+		sum += mix(text);
 	printf("%ld\n", sum);
 	return 0;
 }
