@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/reading.h"
@@ -5,7 +7,18 @@
 #include "views/export/call_graphs.h"
 #include "views/export/chrome.h"
 #include "views/export/jsonl.h"
+#include "views/export/perfetto.h"
 #include "views/export/raw.h"
+#include "views/export/stack_profile.h"
+
+struct dump_settings;
+
+struct exporter {
+	const char *name;
+	void (*write)(const struct view *view, const struct dump_settings *settings);
+	stack_profile_writer *write_stacks; /* for write_profile() */
+	bool adds_up, is_binary;
+};
 
 struct dump_settings {
 	struct reading_settings reading;
@@ -46,13 +59,31 @@ static void write_mermaid(const struct view *view, const struct dump_settings *s
 	*view->outcome = mermaid_print(view, &settings->measure);
 }
 
-static const struct exporter {
-	const char *name;
-	void (*write)(const struct view *view, const struct dump_settings *settings);
-} exporters[] = {
-	{ "raw", write_raw },		{ "jsonl", write_jsonl },
-	{ "chrome", write_chrome },	{ "flame-graph", write_flame_graph },
-	{ "graphviz", write_graphviz }, { "mermaid", write_mermaid },
+static void write_perfetto(const struct view *view, const struct dump_settings *settings)
+{
+	perfetto_print(view, settings->measure.goes_outside_calls);
+}
+
+static void write_profile(const struct view *view, const struct dump_settings *settings)
+{
+	struct error *error = stack_profile_print(view, &settings->measure, settings->exporter->write_stacks);
+
+	if (error)
+		*view->outcome = error;
+}
+
+static const struct exporter exporters[] = {
+	{ "raw", .write = write_raw },
+	{ "jsonl", .write = write_jsonl },
+	{ "chrome", .write = write_chrome },
+	{ "perfetto", write_perfetto, .is_binary = true },
+	{ "flame-graph", write_flame_graph, .adds_up = true },
+	{ "graphviz", write_graphviz, .adds_up = true },
+	{ "mermaid", write_mermaid, .adds_up = true },
+	{ "pprof", write_profile, pprof_write, .adds_up = true, .is_binary = true },
+	{ "speedscope", write_profile, speedscope_write, .adds_up = true },
+	{ "callgrind", write_profile, callgrind_write, .adds_up = true },
+	{ "svg", write_profile, svg_write, .adds_up = true },
 };
 
 /* Serves --format=NAME, and the flags that are named after a format. */
@@ -82,8 +113,9 @@ static struct error *set_sample_time(const struct command_option *option, void *
 static const struct option_group dump_options = {
 	"Dump",
 	(const struct command_option[]){
-		{ "format", 0, "FORMAT", "raw (the default), jsonl, or the name of a flag below", choose_exporter,
-		  FIELD(exporter) },
+		{ "format", 0, "FORMAT",
+		  "raw (default), jsonl, perfetto, pprof, speedscope, callgrind, svg, or a flag's name",
+		  choose_exporter, FIELD(exporter) },
 		{ "chrome", 0, NULL, "Trace events, for Perfetto and chrome://tracing", choose_exporter,
 		  FIELD(exporter) },
 		{ "flame-graph", 0, NULL, "Folded stacks, for flamegraph.pl and speedscope", choose_exporter,
@@ -106,13 +138,17 @@ static void show(const struct view *view, const void *options)
 static struct error *run(void *context, struct invocation *invocation)
 {
 	const struct dump_settings *settings = context;
-	void (*write)(const struct view *, const struct dump_settings *) = (settings->exporter ?: exporters)->write;
+	const struct exporter *exporter = settings->exporter ?: exporters;
 
 	(void)invocation;
-	if (settings->sample_time && write != write_flame_graph)
+	if (settings->sample_time && exporter->write != write_flame_graph)
 		return error_usage("--sample-time goes with --flame-graph");
-	if (settings->measure.event && write != write_flame_graph && write != write_graphviz && write != write_mermaid)
-		return error_usage("--event goes with --flame-graph, --graphviz or --mermaid");
+	if (settings->measure.event && !exporter->adds_up)
+		return error_usage(
+			"--event goes with a format that adds samples up, such as --flame-graph; %s lists them all",
+			exporter->name);
+	if (exporter->is_binary && isatty(STDOUT_FILENO))
+		return error_usage("--format=%s is binary: send it to a file, with > FILE", exporter->name);
 	return reading_show(&settings->reading, show, settings);
 }
 

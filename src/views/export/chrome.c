@@ -3,10 +3,10 @@
 #include <inttypes.h>
 
 #include "base/text.h"
+#include "views/export/shapes.h"
 #include "views/listing.h"
 #include "views/text/columns.h"
 #include "views/text/events.h"
-#include "views/text/values.h"
 
 struct chrome {
 	const struct view *view;
@@ -47,38 +47,32 @@ static void append_function(const struct view *view, struct buffer *out, uint32_
 {
 	const struct label *label = label_of(view->labels, function);
 
-	buffer_append(out, label->json + strlen("\"function\":"), label->json_name_size);
+	if (UNLIKELY(catalog_function(view->source->catalog, function)->is_partial))
+		text_append_json(out, label->marked);
+	else
+		buffer_append(out, label->json + strlen("\"function\":"), label->json_name_size);
 }
 
-/* A call that is paused or unfinished ends there, as every span must. */
 static void write_call(const struct view *view, const struct event *call, struct buffer *out)
 {
-	bool is_enter = call->kind == EVENT_ENTER;
-
-	begin_record(view, out, call->task, call->time, is_enter ? 'B' : 'E');
+	begin_record(view, out, call->task, call->time, call->kind == EVENT_ENTER ? 'B' : 'E');
 	append_function(view, out, call->function);
 	if (call->payload && call->payload->size) {
 		AUTO_BUFFER(values);
 
-		buffer_text(&values, is_enter ? "(" : "");
-		values_append_text(&values, call);
-		buffer_text(&values, is_enter ? ")" : "");
-		buffer_text(out, is_enter ? ",\"args\":{\"arguments\":" : ",\"args\":{\"retval\":");
+		buffer_printf(out, ",\"args\":{\"%s\":", shape_append_values(&values, call));
 		text_append_json(out, buffer_terminated(&values));
 		buffer_u8(out, '}');
 	}
 	buffer_u8(out, '}');
 }
 
-/* A wait is written whole when it ends, so that one which never does leaves no span open. */
-static void write_wait(const struct view *view, const struct event *event, const char *name, struct buffer *out)
+static void write_wait(const struct view *view, const struct event *wait, struct buffer *out)
 {
-	if (!event->value)
-		return;
-	begin_record(view, out, event->task, event->time - MIN(event->value, event->time), 'B');
-	buffer_printf(out, "\"%s\"}", name);
-	begin_record(view, out, event->task, event->time, 'E');
-	buffer_printf(out, "\"%s\"}", name);
+	begin_record(view, out, wait->task, wait_beginning(wait), 'B');
+	buffer_printf(out, "\"%s\"}", shape_name(wait));
+	begin_record(view, out, wait->task, wait->time, 'E');
+	buffer_printf(out, "\"%s\"}", shape_name(wait));
 }
 
 static void write_sample(const struct view *view, const struct event *event, struct buffer *out)
@@ -103,9 +97,7 @@ static void write_instant(const struct view *view, const struct event *event, st
 
 	event_append_text(&text, view, event);
 	begin_record(view, out, event->task, event->time, 'i');
-	text_append_json(out, event->kind == EVENT_MARKER ? marker_name(event) :
-			      event->kind == EVENT_GAP	  ? "gap" :
-							    buffer_terminated(&text));
+	text_append_json(out, shape_name(event) ?: buffer_terminated(&text));
 	buffer_printf(out, ",\"s\":\"%c\",\"args\":{\"text\":", event->task ? 't' : 'g');
 	text_append_json(out, buffer_terminated(&text));
 	buffer_text(out, "}}");
@@ -114,20 +106,16 @@ static void write_instant(const struct view *view, const struct event *event, st
 static void write_event(void *context, const struct event *event, struct buffer *out)
 {
 	const struct chrome *chrome = context;
-	const struct view *view = chrome->view;
+	static void (*const writers[])(const struct view *, const struct event *, struct buffer *) = {
+		[SHAPE_CALL] = write_call,
+		[SHAPE_WAIT] = write_wait,
+		[SHAPE_SAMPLE] = write_sample,
+		[SHAPE_INSTANT] = write_instant,
+	};
+	enum shape shape = shape_of(chrome->view->source, event, chrome->shows_outside_events);
 
-	if (event_is_call(event))
-		write_call(view, event, out);
-	else if (event->kind == EVENT_TASK || (!chrome->shows_outside_events && event_is_outside(view->source, event)))
-		return;
-	else if (event->kind == EVENT_SWITCH)
-		write_wait(view, event, switch_span_name(event), out);
-	else if (event->kind == EVENT_STALL)
-		write_wait(view, event, "tracelace: waited for the recorder", out);
-	else if (event->kind == EVENT_SAMPLE)
-		write_sample(view, event, out);
-	else
-		write_instant(view, event, out);
+	if (shape != SHAPE_NONE)
+		writers[shape](chrome->view, event, out);
 }
 
 static void write_name(struct buffer *out, const struct task *task, const char *what)

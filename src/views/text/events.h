@@ -1,6 +1,7 @@
 /* Words for the events that are not calls, which every listing shares. Any thread may call these. */
 #pragma once
 
+#include "analysis/measure.h"
 #include "views/view.h"
 
 /* `linux:sched-in`, `watch:var (total=42)`, `sample cycles (1000): main > work`. It is safe for a terminal. */
