@@ -36,39 +36,43 @@ static inline bool is_bare(const struct filler *filler, const struct field *fiel
 				    !(range_holds(filler->executable, word) || range_holds(filler->libraries, word)));
 }
 
-/* These two return where the values end, or NULL to leave them to captured.c. */
-static inline char *put_arguments(const struct filler *filler, char *at, const struct capture *capture,
-				  const uint64_t *words, const uint64_t *end)
+/* Each returns the size of the values at `start`. The first two return 0 to leave them to the third. */
+static inline size_t put_arguments(const struct filler *filler, char *start, const struct capture *capture,
+				   const uint64_t *words, const uint64_t *end)
 {
+	char *at = start;
+
 	if (capture->arguments.count > (size_t)(end - words))
-		return NULL;
+		return 0;
 	for (const struct field *field = capture->arguments.items; field <= array_last(&capture->arguments); field++) {
 		uint64_t word = *words++;
 
 		if (!is_bare(filler, field, word) || field->value.name)
-			return NULL;
+			return 0;
 		at = value_put_number(at, &field->value, word);
 	}
-	return at;
+	return (size_t)(at - start);
 }
 
-static inline char *put_result(const struct filler *filler, char *at, const struct field *result, uint32_t forms,
-			       const uint64_t *words)
+static inline size_t put_result(const struct filler *filler, char *start, const struct field *result, uint32_t forms,
+				const uint64_t *words)
 {
 	return result->is_number && forms == 1U << result->item && is_bare(filler, result, *words) ?
-		       value_put_number(at, &result->value, *words) :
-		       NULL;
+		       (size_t)(value_put_number(start, &result->value, *words) - start) :
+		       0;
 }
 
-static __attribute__((noinline)) char *put_in_full(struct thread *thread, char *at, const struct event *event,
-						   uint32_t mask, const uint64_t *words, const uint64_t *end)
+static __attribute__((noinline)) size_t put_in_full(struct thread *thread, char *start, const struct event *event,
+						    uint32_t mask, const uint64_t *words, const uint64_t *end)
 {
 	struct buffer *payload = &thread->recorder->captured.payload;
 
 	captured_append_items(thread, event, mask, cursor_over(words, (size_t)(end - words) * sizeof(*words)));
-	at = mempcpy(at, buffer_terminated(payload), payload->size);
+
+	size_t size = payload->size;
+	memcpy(start, buffer_terminated(payload), size);
 	payload->size = 0;
-	return at;
+	return size;
 }
 
 /* `note` has at least one slot of payload, so there is a word after its head. */
@@ -78,19 +82,19 @@ static inline void fill(struct filler *filler, struct event *event, const struct
 	const uint64_t *words = &note[1].high, *end = &note[1 + slot_count].low;
 	struct payload *payload = (struct payload *)(void *)filler->next;
 	uint32_t mask = (uint32_t)(note[1].low >> 32);
-	char *at = NULL;
+	size_t size = 0;
 
 	if (!capture || (event->kind == EVENT_ENTER ? !capture->arguments.count : !capture->has_result))
 		return;
 	if (event->kind == EVENT_EXIT)
-		at = put_result(filler, payload->bytes, &capture->result, mask, words);
+		size = put_result(filler, payload->bytes, &capture->result, mask, words);
 	else if (!mask)
-		at = put_arguments(filler, payload->bytes, capture, words, end);
-	if (!at)
-		at = put_in_full(filler->thread, payload->bytes, event, mask, words, end);
-	payload->size = (uint64_t)(at - payload->bytes);
+		size = put_arguments(filler, payload->bytes, capture, words, end);
+	if (!size)
+		size = put_in_full(filler->thread, payload->bytes, event, mask, words, end);
+	payload->size = size;
 	event->payload = payload;
-	filler->next = payload->bytes + roundup(payload->size, sizeof(uint64_t));
+	filler->next = payload->bytes + roundup(size, sizeof(uint64_t));
 }
 
 static struct filler begin_filling(struct thread *thread)
