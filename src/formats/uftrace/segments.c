@@ -63,7 +63,16 @@ static void inherit_calls(const struct survey *survey, struct walker *walker)
 	}
 }
 
-static void measure_file(const struct folder *folder, struct strand *strand)
+/* A leap would miss a fork, and what follows an exec is in the same file. */
+static bool may_leap(const struct folder *folder, const struct strand *strand)
+{
+	array_for_each(other, &folder->strands)
+		if (other->forked_from == strand->pid || (other != strand && other->tid == strand->tid))
+			return false;
+	return true;
+}
+
+static void measure_file(const struct folder *folder, struct strand *strand, stretch_list *stretches)
 {
 	char name[24];
 
@@ -72,21 +81,34 @@ static void measure_file(const struct folder *folder, struct strand *strand)
 	/* A thread that made no call has no file. */
 	if (fd < 0 && errno != ENOENT)
 		strand->trouble = "its file cannot be read";
+	if (fd >= 0 && strand->file_size > STRETCH_SIZE && may_leap(folder, strand))
+		stretches_find(stretches, fd, strand->file_size);
 }
 
-static void leave_bookmarks(struct walker *walker, struct strand *strand)
+/* Returns how many events it passed. It never passes the start of a stretch. */
+static size_t advance(struct walker *walker, const stretch_list *stretches)
 {
+	uint64_t offset = walker_offset(walker), left = STRETCH_SIZE - offset % STRETCH_SIZE;
 	struct event events[EVENT_BATCH];
 
+	if (left == STRETCH_SIZE && offset / STRETCH_SIZE < stretches->count &&
+	    walker_leap(walker, &stretches->items[offset / STRETCH_SIZE]))
+		return STRETCH_RECORDS;
+
+	size_t count = walker_read(walker, events, MIN(EVENT_BATCH, howmany(left, RECORD_SIZE)));
+	arena_reset(&walker->payloads);
+	return count;
+}
+
+static void leave_bookmarks(struct walker *walker, struct strand *strand, const stretch_list *stretches)
+{
 	while (!walker->has_stopped) {
 		struct bookmark bookmark = walker_mark(walker);
 		/* Each bookmark repeats the open calls, so a deep stack asks for a longer segment. */
 		uint64_t wanted = MAX(EVENTS_PER_SEGMENT, 4 * walker->calls.count);
 
-		while (bookmark.events < wanted && !walker->has_stopped) {
-			bookmark.events += walker_read(walker, events, EVENT_BATCH);
-			arena_reset(&walker->payloads);
-		}
+		while (bookmark.events < wanted && !walker->has_stopped)
+			bookmark.events += advance(walker, stretches);
 		bookmark.end = walker->time;
 		array_push(&strand->bookmarks, bookmark);
 	}
@@ -98,15 +120,17 @@ static void survey_strand(void *context, unsigned worker, size_t index)
 	struct folder *folder = survey->folder;
 	struct strand *strand = survey->wave[index];
 	struct walker walker = { .folder = folder, .tally = strand, .skips_values = true };
+	stretch_list stretches = { 0 };
 	bool continues = strand > folder->strands.items && strand[-1].tid == strand->tid;
 
 	(void)worker;
-	measure_file(folder, strand);
+	measure_file(folder, strand, &stretches);
 	walker_start(&walker, &(struct bookmark){ strand, continues ? MIN(strand[-1].end_offset, strand->file_size) : 0,
 						  strand->begin, .next_record = strand->first_record });
 	inherit_calls(survey, &walker);
-	leave_bookmarks(&walker, strand);
-	strand->end_offset = strand->trouble ? strand->file_size : walker.window_offset + walker.used;
+	leave_bookmarks(&walker, strand, &stretches);
+	stretches_deinit(&stretches);
+	strand->end_offset = strand->trouble ? strand->file_size : walker_offset(&walker);
 	if (strand->task)
 		catalog_task(folder->source.catalog, strand->task)->end = walker.time;
 	walker_deinit(&walker);

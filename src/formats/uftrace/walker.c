@@ -1,49 +1,15 @@
-/*
- * A record is a time, and a word of: 2 bits of type, 1 that says that a payload follows, 3 of magic, 10 of depth and 48
- * of address. The address is one inside the function, an event's number, or a count of lost records. Payloads are
- * padded to eight bytes.
- */
 #include "formats/uftrace/walker.h"
 
 #include <stdio.h>
 
 #include "base/file.h"
 
-enum record_type { RECORD_ENTRY, RECORD_EXIT, RECORD_LOST, RECORD_EVENT };
-
 enum {
-	RECORD_SIZE = 16,
-	TYPE_MASK = 3,
-	HAS_PAYLOAD = 4,
-	MAGIC_MASK = 7 << 3,
-	MAGIC = 5 << 3,
-	LEVEL_SHIFT = 6,
-	LEVELS = 1 << 10,
-	ADDRESS_SHIFT = 16,
-
 	WINDOW_SIZE = 128 << 10,
 	PAYLOAD_LIMIT = 16 << 10,
 	FEWEST_KNOWN = 16,
 	MOST_KNOWN = 4096,
 };
-
-struct record {
-	uint64_t time, word;
-};
-
-static inline struct record record_at(const void *bytes)
-{
-	struct record record;
-
-	memcpy(&record, bytes, sizeof(record));
-	return record;
-}
-
-/* The low bits of a word that has no payload. */
-static inline uint16_t plain_bits(enum record_type type, int32_t level)
-{
-	return (uint16_t)(type | MAGIC | (uint32_t)level << LEVEL_SHIFT);
-}
 
 static inline size_t slot_of(uint64_t address, size_t slots)
 {
@@ -90,7 +56,7 @@ void walker_deinit(struct walker *walker)
 
 struct bookmark walker_mark(const struct walker *walker)
 {
-	struct bookmark bookmark = { walker->strand, walker->window_offset + walker->used, walker->time,
+	struct bookmark bookmark = { walker->strand, walker_offset(walker), walker->time,
 				     .next_record = walker->next_record };
 
 	for (size_t i = 1; i < walker->calls.count; i++)
@@ -411,13 +377,18 @@ static size_t read_any(struct walker *walker, struct event *event)
 	return 0;
 }
 
+/* Before this time, only the file's own records matter. */
+static uint64_t plain_limit(const struct walker *walker)
+{
+	return MIN(MIN(kernel_record_due(walker), walker->known_until), MIN(walker->strand->until, INT64_MAX));
+}
+
 size_t walker_read(struct walker *walker, struct event *events, size_t capacity)
 {
 	size_t count = 0;
 
 	while (count < capacity && !walker->has_stopped) {
-		uint64_t limit = MIN(MIN(kernel_record_due(walker), walker->known_until),
-				     MIN(walker->strand->until, INT64_MAX));
+		uint64_t limit = plain_limit(walker);
 
 		count += walker->tally ? read_plain(walker, events + count, capacity - count, limit, true) :
 					 read_plain(walker, events + count, capacity - count, limit, false);
@@ -443,4 +414,37 @@ void walker_skip_to(struct walker *walker, uint64_t time)
 	walker->time = MAX(walker->time, time);
 	while (kernel_record_due(walker) <= walker->time)
 		walker->next_record++;
+}
+
+static bool fits_stretch(const struct walker *walker, const struct stretch *stretch)
+{
+	const struct open_call *top = array_last(&walker->calls);
+
+	if (!stretch->is_plain || stretch->first_time < walker->time || stretch->last_time >= plain_limit(walker) ||
+	    stretch->exits >= walker->calls.count || walker->calls.count + LEVELS > DEPTH_LIMIT)
+		return false;
+	for (size_t i = 0; i < stretch->exits; i++, top--)
+		if (stretch->unpaired.items[i].word !=
+		    (top->address << ADDRESS_SHIFT | plain_bits(RECORD_EXIT, top->level)))
+			return false;
+	return stretch->first_level == array_last(&walker->calls)->level &&
+	       stretch->first_level - (int32_t)stretch->exits == top->level;
+}
+
+bool walker_leap(struct walker *walker, const struct stretch *stretch)
+{
+	if (!fits_stretch(walker, stretch))
+		return false;
+	walker->calls.count -= stretch->exits;
+	for (size_t i = stretch->exits; i < stretch->unpaired.count; i++) {
+		struct record record = stretch->unpaired.items[i];
+
+		walker->time = record.time;
+		open_call(walker, find_callee(walker, record.word >> ADDRESS_SHIFT), record, &(struct event){ 0 });
+	}
+	walker->time = stretch->last_time;
+	walker->tally->calls += (STRETCH_RECORDS - stretch->unpaired.count) / 2;
+	walker->window_offset = walker_offset(walker) + STRETCH_SIZE;
+	walker->window.size = walker->used = 0;
+	return true;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "formats/uftrace/folder.h"
+#include "formats/uftrace/stretches.h"
 
 /* The callee that an address was last found to be in. */
 struct known_address {
@@ -33,11 +34,18 @@ struct walker {
 	struct arena payloads; /* which the caller resets */
 };
 
+static inline uint64_t walker_offset(const struct walker *walker)
+{
+	return walker->window_offset + walker->used;
+}
+
 void walker_start(struct walker *walker, const struct bookmark *bookmark);
 void walker_deinit(struct walker *walker);
 
 /* Fewer than `capacity` only at the task's end. The calls that are open then stay in `calls`. */
 size_t walker_read(struct walker *walker, struct event *events, size_t capacity);
+/* For a walker with a tally that stands at the stretch's start: passes all of it, if that is just what a walk does. */
+bool walker_leap(struct walker *walker, const struct stretch *stretch);
 /* Where it stands. The caller owns the copy of the calls. */
 struct bookmark walker_mark(const struct walker *walker);
 /* The time, address and level of the next record, if that is an exit. */
