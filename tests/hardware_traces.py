@@ -18,7 +18,7 @@ TRUNCATED, UNFORMATTED = 1, 0x100
 
 def code_maps(text):
     found = re.findall(r"^(\w+)-(\w+) ..x. (\w+) \S+ \d+ +(/.*)$", text, re.M)
-    return [(int(start, 16), int(end, 16) - int(start, 16), int(offset, 16), path) for start, end, offset, path in found]
+    return [(int(low, 16), int(high, 16) - int(low, 16), int(offset, 16), path) for low, high, offset, path in found]
 
 
 def linked(raw, classify):

@@ -137,6 +137,25 @@ def test_pt_by_cpu_follows_threads_across_switches_and_tells_the_time(x86, confi
         assert len(true) == len(found[tid]) and all(0 <= a - b <= error for a, b in zip(true, found[tid]))
 
 
+def test_time_off_the_cpu_is_not_the_open_call_s_own(x86):
+    file, times = pt_by_cpu(x86, TSC | MTC | CYC)
+    recording = file.save()
+    turns = sum(-(-len(own) // 300) for own in times.values())
+    assert len(recording.events(kind="switch")) == 2 * turns - len(times)
+    rows = {row["function"]: row for row in recording.rows()}
+    assert rows["linux:schedule"]["calls"] == turns - len(times)
+
+    running = sum(row["self_ns"] for name, row in rows.items() if not name.startswith("linux:"))
+    assert 0.99 < running / (3 * len(x86.steps) + 100 * (turns - len(times))) <= 1
+
+
+@pytest.mark.parametrize("letters", [[], ["--itrace=i100igbxd"]], ids=" ".join)
+def test_every_view_shows_a_hardware_trace(x86, letters):
+    recording = pt_by_cpu(main_thread(x86), TSC | MTC)[0].save()
+    for view in (["replay"], ["report"], ["graph"], ["dump"], ["dump", "--chrome"], ["dump", "--flame-graph"]):
+        assert "fib" in recording.text(*view, *letters), view
+
+
 def branches_of(recording, letters):
     events = recording.events(f"--itrace={letters}", kind="branch")
     return grouped((event["tid"], (event["branch"], int(event["ip"], 16), int(event["to"], 16))) for event in events
@@ -163,6 +182,18 @@ def test_tail_calls_stubs_longjmp_and_signals_nest_as_in_the_source(x86):
     assert [event["function"] for event in enters].count("handler") == 1
     assert [event.get("unwound") for event in events if event["kind"] == "exit" and event["function"] == "thrower"] == [
         True] * 4
+
+
+def test_a_call_that_a_signal_interrupts_at_its_start_counts_once(x86):
+    steps, unit = main_thread(x86).steps, PtUnit()
+    kills = [index for index, step in enumerate(steps) if step.kind == "syscall" and step.to != step.ip + 2]
+    handler = steps[kills[0] + 1:kills[1] + 1]
+    at = next(index for index in range(inside_fib(steps), len(steps)) if steps[index - 1].kind == "call")
+    unit.take_all(steps[:at])
+    unit.interrupt(steps[at].ip)
+    recording = save_pt(x86, unit.take_all(handler + steps[at:]))
+    assert (recording.calls()["fib"], recording.calls()["handler"]) == (177, 2)
+    assert depths_of(nested_events(recording), "last") == {2}
 
 
 def test_callers_from_before_the_trace_are_found_by_their_returns(x86):

@@ -184,11 +184,12 @@ static void follow_return(struct call_tracker *tracker, const struct step *branc
 static void follow_arrival(struct call_tracker *tracker, const struct step *branch)
 {
 	size_t height = height_of(tracker, branch, tracker->stream->stack.count);
-	bool is_call = (branch->flags & SITE_ENTRY) && branch->kind == STEP_BEGIN;
+	bool is_call = (branch->flags & SITE_ENTRY) && branch->kind == STEP_BEGIN && branch->to != tracker->signal_address;
 
 	if (branch->to == tracker->resume_address)
 		return;
 	tracker->stub.is_open = false;
+	tracker->signal_address = is_call ? tracker->resume_address : 0;
 	if (is_call)
 		enter(tracker, branch->function, 0, 0);
 	else if (height)

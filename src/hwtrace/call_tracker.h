@@ -12,6 +12,7 @@ struct call_tracker {
 	struct catalog *catalog;
 	struct spool_stream *stream;
 	uint64_t resume_address; /* where tracing was last turned off */
+	uint64_t signal_address; /* where the last signal came */
 	bool has_had_gap;
 	/* A call that is on its way through a PLT. */
 	struct {

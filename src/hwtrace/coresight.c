@@ -4,6 +4,16 @@
 #if __has_include(<opencsd/c_api/opencsd_c_api.h>)
 #include <opencsd/c_api/opencsd_c_api.h>
 
+#ifdef __has_feature
+#if __has_feature(address_sanitizer)
+#include <sanitizer/lsan_interface.h>
+#define MAY_LEAK(call) (__lsan_disable(), (call), __lsan_enable())
+#endif
+#endif
+#ifndef MAY_LEAK
+#define MAY_LEAK(call) (call)
+#endif
+
 #define FUNCTIONS(each)                                                                     \
 	each(ocsd_create_dcd_tree) each(ocsd_destroy_dcd_tree) each(ocsd_dt_create_decoder) \
 		each(ocsd_dt_set_gen_elem_outfn) each(ocsd_dt_add_callback_trcid_mem_acc)   \
@@ -341,7 +351,8 @@ static bool build_tree(struct session *session, const struct settings *settings)
 	for (size_t i = 0; !session->is_unformatted && i < settings->count; i++)
 		if (settings->units[i].words[TRCTRACEIDR] % TRACE_IDS != own->words[TRCTRACEIDR] % TRACE_IDS)
 			add_unit(session, &settings->units[i]);
-	opencsd.ocsd_dt_set_gen_elem_outfn(session->tree, take_element, session);
+	/* OpenCSD 1.3 never frees the 32 bytes that it wraps this callback in. */
+	MAY_LEAK(opencsd.ocsd_dt_set_gen_elem_outfn(session->tree, take_element, session));
 	opencsd.ocsd_dt_add_callback_trcid_mem_acc(session->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
 						   session);
 	return true;

@@ -57,9 +57,15 @@ static void start(struct reader *base, const struct segment *segment)
 static size_t read_events(struct reader *base, struct event *events, size_t capacity)
 {
 	struct hardware_reader *reader = CONTAINER_OF(base, struct hardware_reader, reader);
+	size_t kept = 0;
 
-	return reader->is_spooled ? spool_reader_read(&reader->spooled, events, capacity) :
-				    hardware_of(base->source)->inner->read(reader->inner, events, capacity);
+	if (reader->is_spooled)
+		return spool_reader_read(&reader->spooled, events, capacity);
+	for (size_t count; !kept && (count = hardware_of(base->source)->inner->read(reader->inner, events, capacity));)
+		for (size_t i = 0; i < count; i++)
+			if (events[i].kind != EVENT_MOVED)
+				events[kept++] = events[i];
+	return kept;
 }
 
 static void destroy(struct source *source)
@@ -131,6 +137,8 @@ static struct error *decode(struct trace *trace, const struct decoder *decoder, 
 	TRY(error_within(decoder->configure(trace, info, &settings), "its %s trace", decoder->name));
 	TRY(queues_init(&trace->queues, trace->file, trace->has_snapshots));
 	trace->images = images_create(trace->file);
+	if (trace->has_recording_times && itrace_wants_nesting(&trace->itrace))
+		absences_init(&synthesis->absences, &trace->file->history);
 	decoding_run(decoder, settings, synthesis);
 	if (!trace->has_times && synthesis->spool->calls)
 		notice_tell(source->notices, "the trace has no timestamps, so each instruction counts as 1 ns");

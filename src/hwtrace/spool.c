@@ -125,13 +125,13 @@ void spool_exit(struct spool_stream *stream, unsigned flags)
 
 void spool_add(struct spool_stream *stream, const struct event *event)
 {
-	size_t size = event->payload->size;
+	size_t size = event->payload ? event->payload->size : 0;
 	const uint64_t numbers[] = { event->kind, event->flags, event->value, event->function, event->task, size };
 	uint8_t *at = begin_entry(stream, TAG_OTHER, size);
 
 	for (size_t i = 0; i < COUNT_OF(numbers); i++)
 		at = put_number(at, numbers[i]);
-	end_entry(stream, mempcpy(at, event->payload->bytes, size));
+	end_entry(stream, size ? mempcpy(at, event->payload->bytes, size) : at);
 }
 
 void spool_add_outer_call(struct spool_stream *stream, uint32_t function)
@@ -244,7 +244,7 @@ static const uint8_t *take_other(struct spool_reader *reader, const uint8_t *at,
 	event->task = (uint32_t)take_number(&at);
 
 	size_t size = take_number(&at);
-	event->payload = payload_create(&reader->payloads, at, size);
+	event->payload = size ? payload_create(&reader->payloads, at, size) : NULL;
 	return at + size;
 }
 

@@ -10,6 +10,7 @@ struct thread {
 	bool is_followed; /* its place is known, and tracing is on */
 	uint64_t open_gap; /* the code of the gap that it is in, or 0 */
 	uint64_t unsampled, next_sample_time;
+	size_t absences_taken;
 };
 
 /* Where a queue has got to. */
@@ -273,6 +274,8 @@ void synthesis_take(struct synthesis *synthesis, uint32_t queue, const struct st
 		if (LIKELY(thread && (step->kind != STEP_THREAD || !has_times))) {
 			struct spool_stream *stream = thread->stream;
 
+			if (UNLIKELY(!thread->is_followed))
+				absences_move(&synthesis->absences, stream, &thread->absences_taken, step->time);
 			stream->time = has_times ? MAX(stream->time, step->time) : stream->time + step->instructions;
 			stream->cpu = position->cpu;
 		}
@@ -333,6 +336,7 @@ void synthesis_deinit(struct synthesis *synthesis)
 {
 	map_for_each(entry, &synthesis->threads)
 		free(map_get_pointer(&synthesis->threads, entry->key));
+	absences_deinit(&synthesis->absences);
 	map_deinit(&synthesis->threads);
 	map_deinit(&synthesis->unlisted_tasks);
 	array_deinit(&synthesis->positions);

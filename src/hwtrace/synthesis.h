@@ -1,12 +1,14 @@
 /* Makes the events that --itrace asks for from steps, which it is given in the order of time. For one thread. */
 #pragma once
 
+#include "hwtrace/absences.h"
 #include "hwtrace/call_tracker.h"
 
 /* Zeroed but for its first two members, it is ready. */
 struct synthesis {
 	const struct trace *trace;
 	struct spool *spool;
+	struct absences absences; /* to go between the calls */
 	uint64_t gaps[GAP_CODES]; /* by code; 0 stands for any other */
 	uint64_t samples[MADE_COUNTERS];
 

@@ -17,7 +17,8 @@ def files(ran):
     snapshots.trace(data[20:], offset=4096)
     snapshots.add(72, struct.pack("<IIIiiIQQ8s", 1, 7, 3, PID, PID, 1, 0x1234, 99, b"Overflow"))
 
-    steps = [Step(PID, 0x1000 + 4 * n, kind, 0x2000, 0) for n, kind in enumerate(["load", "store", "conditional", None])]
+    kinds = ["load", "store", "conditional", None]
+    steps = [Step(PID, 0x1000 + 4 * n, kind, 0x2000, 0) for n, kind in enumerate(kinds)]
     spe, etm = spe_file(Run(steps, ran.maps)), etm_file(Run(steps, []), timed=True)
     spe.trace(b"".join(spe_record(step, 0x5000, 9, step.ip) for step in steps), cpu=0)
     etm.trace(framed(EtmUnit().take_all(steps), 16), cpu=0)
