@@ -142,17 +142,17 @@ def test_time_off_the_cpu_is_not_the_open_call_s_own(x86):
     recording = file.save()
     turns = sum(-(-len(own) // 300) for own in times.values())
     assert len(recording.events(kind="switch")) == 2 * turns - len(times)
-    rows = {row["function"]: row for row in recording.rows()}
-    assert rows["linux:schedule"]["calls"] == turns - len(times)
+    report = recording.json("report")
+    assert [row["calls"] for row in report["schedule"]] == [turns - len(times)]
 
-    running = sum(row["self_ns"] for name, row in rows.items() if not name.startswith("linux:"))
+    running = sum(row["self_ns"] for row in report["rows"])
     assert 0.99 < running / (3 * len(x86.steps) + 100 * (turns - len(times))) <= 1
 
 
 @pytest.mark.parametrize("letters", [[], ["--itrace=i100igbxd"]], ids=" ".join)
 def test_every_view_shows_a_hardware_trace(x86, letters):
     recording = pt_by_cpu(main_thread(x86), TSC | MTC)[0].save()
-    for view in (["replay"], ["report"], ["graph"], ["dump"], ["dump", "--chrome"], ["dump", "--flame-graph"]):
+    for view in (["replay"], ["report"], ["graph"], ["dump"], ["dump", "--chrome"], ["dump", "--graphviz"]):
         assert "fib" in recording.text(*view, *letters), view
 
 

@@ -62,7 +62,9 @@ static bool leads_into(const struct call_tracker *tracker, const struct step *br
 /* How many of the first `count` calls remain if the branch leads into the innermost one that it can; else 0. */
 static size_t height_of(const struct call_tracker *tracker, const struct step *branch, size_t count)
 {
-	while (count && !leads_into(tracker, branch, tracker->stream->stack.items[count - 1].function))
+	const struct open_call *calls = tracker->stream->stack.items;
+
+	while (calls && count && !leads_into(tracker, branch, calls[count - 1].function))
 		count--;
 	return count;
 }
@@ -184,7 +186,8 @@ static void follow_return(struct call_tracker *tracker, const struct step *branc
 static void follow_arrival(struct call_tracker *tracker, const struct step *branch)
 {
 	size_t height = height_of(tracker, branch, tracker->stream->stack.count);
-	bool is_call = (branch->flags & SITE_ENTRY) && branch->kind == STEP_BEGIN && branch->to != tracker->signal_address;
+	bool is_call = (branch->flags & SITE_ENTRY) && branch->kind == STEP_BEGIN &&
+		       branch->to != tracker->signal_address;
 
 	if (branch->to == tracker->resume_address)
 		return;

@@ -4,11 +4,10 @@
 #if __has_include(<opencsd/c_api/opencsd_c_api.h>)
 #include <opencsd/c_api/opencsd_c_api.h>
 
-#ifdef __has_feature
-#if __has_feature(address_sanitizer)
+#if !defined(__has_feature)
+#elif __has_feature(address_sanitizer)
 #include <sanitizer/lsan_interface.h>
 #define MAY_LEAK(call) (__lsan_disable(), (call), __lsan_enable())
-#endif
 #endif
 #ifndef MAY_LEAK
 #define MAY_LEAK(call) (call)
@@ -404,11 +403,5 @@ const struct decoder coresight_decoder = {
 	.name = "CoreSight", .is_serial = true, .configure = configure, .decode = decode
 };
 #else
-static struct error *refuse(struct trace *trace, struct cursor info, void **settings)
-{
-	(void)trace, (void)info, (void)settings;
-	return error_new("tracelace was built without OpenCSD, which the package libopencsd-dev brings");
-}
-
-const struct decoder coresight_decoder = { .name = "CoreSight", .configure = refuse };
+const struct decoder coresight_decoder = { .name = "CoreSight", .missing_package = "libopencsd-dev" };
 #endif

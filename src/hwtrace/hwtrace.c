@@ -133,6 +133,9 @@ static struct error *decode(struct trace *trace, const struct decoder *decoder, 
 	struct source *source = &trace->file->source;
 	AUTO_FREE void *settings = NULL;
 
+	if (decoder->missing_package)
+		return error_new("this tracelace cannot decode %s, as it was built without the package %s",
+				 decoder->name, decoder->missing_package);
 	side_band_init(&trace->side_band, trace->file);
 	TRY(error_within(decoder->configure(trace, info, &settings), "its %s trace", decoder->name));
 	TRY(queues_init(&trace->queues, trace->file, trace->has_snapshots));

@@ -150,11 +150,5 @@ const struct decoder intel_pt_decoder = {
 	.name = "Intel PT", .configure = configure, .plan = plan, .decode = decode, .destroy_state = free
 };
 #else
-static struct error *refuse(struct trace *trace, struct cursor info, void **settings)
-{
-	(void)trace, (void)info, (void)settings;
-	return error_new("tracelace was built without libipt, which the package libipt-dev brings");
-}
-
-const struct decoder intel_pt_decoder = { .name = "Intel PT", .configure = refuse };
+const struct decoder intel_pt_decoder = { .name = "Intel PT", .missing_package = "libipt-dev" };
 #endif

@@ -10,6 +10,8 @@ enum {
 	/* So much of a snapshot's end must come again in the next for the two to be joined. */
 	OVERLAP_PROOF = 256,
 	SEARCH_WINDOW = 1 << 20,
+	/* A span may be read whole, so one that no record bounds grows no further than this. */
+	UNANNOUNCED_LIMIT = 16 << 20,
 	AUX_FLAG_UNFORMATTED = 0x100,
 };
 
@@ -141,6 +143,17 @@ static void describe(struct span *span, const announcements *all, uint64_t ring_
 		span->ends_in_loss |= record->flags & PERF_AUX_FLAG_TRUNCATED;
 }
 
+/* One record's data may have been saved in two goes. False if the next buffer's first span is not more of the same. */
+static bool extend(struct span *last, const struct span *next)
+{
+	if (next->follows_loss || last->ends_in_loss || last->written != next->written ||
+	    (last->written == UINT64_MAX && last->size > UNANNOUNCED_LIMIT))
+		return false;
+	last->size += next->size;
+	last->ends_in_loss = next->ends_in_loss;
+	return true;
+}
+
 static void add_spans(struct queue *queue, uint32_t number, const announcements *all, bool has_snapshots)
 {
 	array_for_each(extent, &queue->extents) {
@@ -152,17 +165,10 @@ static void add_spans(struct queue *queue, uint32_t number, const announcements 
 					     UINT64_MAX,
 					     { -1, queue->tid },
 					     .follows_loss = extent->follows_loss && !done };
-			struct span *last = queue->spans.count ? array_last(&queue->spans) : NULL;
 
 			describe(&span, all, extent->buffer.ring_offset + done, has_snapshots);
-			/* One record's data may have been saved in two goes. */
-			if (last && !done && !span.follows_loss && !last->ends_in_loss &&
-			    last->written == span.written) {
-				last->size += span.size;
-				last->ends_in_loss = span.ends_in_loss;
-			} else {
+			if (done || !queue->spans.count || !extend(array_last(&queue->spans), &span))
 				array_push(&queue->spans, span);
-			}
 			done += span.size;
 		}
 	}

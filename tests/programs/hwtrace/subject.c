@@ -12,15 +12,55 @@ static volatile long sink;
 static jmp_buf escape;
 static pthread_barrier_t barrier;
 
-KEEP long leaf(long x) { return x * 3 + 1; }
-KEEP long tail(long x) { return leaf(x + 1); }
-KEEP long parse(const char *text) { return strtol(text, NULL, 10); }
-KEEP long fib(long n) { if (n < 2) return n; long a = fib(n - 1), b = fib(n - 2); sink = a; return a + b; }
-KEEP long deep(long n) { if (!n) return 0; long r = deep(n - 1); sink = r; return r + 1; }
-KEEP void thrower(int n) { if (!n) _longjmp(escape, 1); thrower(n - 1); sink++; }
-KEEP void catcher(void) { if (!_setjmp(escape)) thrower(3); sink++; }
-KEEP void handler(int signal) { sink = leaf(signal); }
-KEEP void last(void) { sink++; }
+KEEP long leaf(long x)
+{
+	return x * 3 + 1;
+}
+KEEP long tail(long x)
+{
+	return leaf(x + 1);
+}
+KEEP long parse(const char *text)
+{
+	return strtol(text, NULL, 10);
+}
+KEEP long fib(long n)
+{
+	if (n < 2)
+		return n;
+	long a = fib(n - 1), b = fib(n - 2);
+	sink = a;
+	return a + b;
+}
+KEEP long deep(long n)
+{
+	if (!n)
+		return 0;
+	long r = deep(n - 1);
+	sink = r;
+	return r + 1;
+}
+KEEP void thrower(int n)
+{
+	if (!n)
+		_longjmp(escape, 1);
+	thrower(n - 1);
+	sink++;
+}
+KEEP void catcher(void)
+{
+	if (!_setjmp(escape))
+		thrower(3);
+	sink++;
+}
+KEEP void handler(int signal)
+{
+	sink = leaf(signal);
+}
+KEEP void last(void)
+{
+	sink++;
+}
 long (*volatile pointer)(long) = tail;
 
 KEEP void *work(void *unused)
