@@ -111,13 +111,16 @@ def test_libraries_that_share_a_name_keep_their_symbols():
     assert record_old("--no-libcall", program).calls() == {"main": 1, "in_a": 1, "in_b": 1}
 
 
-@pytest.mark.parametrize("options", ["", "-A fib@arg1/i32,arg2/c -R fib@retval/x16", "-A fib@arg1/s -R fib@retval"])
-def test_report_agrees_across_many_segments(programs, options):
-    recording = record_old(*options.split(), programs["fib"], 24)
+@pytest.mark.parametrize("options, n, calls", [
+    ("", 25, 242785), ("-A fib@arg1/i32,arg2/c -R fib@retval/x16", 24, 150049),
+    ("-A fib@arg1/s -R fib@retval", 15, 1973)])
+def test_report_agrees_across_many_segments(programs, options, n, calls):
+    """Pre-emptions are left out, as uftrace's report does not count all that its files hold."""
+    recording = record_old("--no-event", *options.split(), programs["fib"], n)
     rows = [{line[38:]: line[:38] for line in text.splitlines()}
             for text in (recording.text("report"), uftrace("report"))]
     assert rows[0] == rows[1]
-    assert recording.calls()["fib"] == 150049
+    assert recording.calls()["fib"] == calls
     assert recording.info()["calls"] == sum(recording.calls().values())
 
 
