@@ -12,7 +12,8 @@ from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
-from harness import TRACELACE, WORKLOADS, Recording, build, record, run, tracelace
+from hardware_traces import CYC, MTC, TSC, pt_by_cpu, single_step
+from harness import PROGRAMS, TRACELACE, WORKLOADS, Recording, build, record, run, tracelace
 from made_up_calls import Script
 from native_file import calls_chunk, catalog, catalog_record, whole_file
 
@@ -66,6 +67,7 @@ def perfetto_slices(data):
         for event in map(message, packet[11]):
             name = b"".join(interned[2][event[10][0]][2] if event[10] else event[23])
             frames = interned[7][event[56][0]][2] if event[56] else []
+            assert all(interned[6][frame][3][0] in interned[19] and interned[6][frame][4] for frame in frames)
             yield {"time": packet[8][0], "tid": tracks[event[11][0]], "type": event[9][0], "name": name.decode(),
                    "stack": tuple(interned[5][interned[6][frame][2][0]][2][0].decode() for frame in frames),
                    "notes": {note[10][0].decode(): (note[6] or note[3])[0] for note in map(message, event[4])}}
@@ -277,6 +279,17 @@ def test_samples_keep_their_stacks_and_weights():
         assert read(export(recording, form)) == stacks, form
     assert read_callgrind(export(recording, "callgrind"), "--inclusive=yes")["fib"] == by_function(stacks)[1]["fib"] > 0
     assert f"({len(samples):,} samples, 100.00%)" in svg_boxes(export(recording, "svg", "--event", "cpu-clock"))[0][0]
+
+
+def test_a_hardware_trace_is_exported_as_its_calls():
+    ran = single_step(build(PROGRAMS / "hwtrace" / "subject.c", "-pthread", "-Wl,-z,lazy"))
+    recording = pt_by_cpu(ran, TSC | MTC | CYC)[0].save()
+    stacks = read_perfetto(export(recording, "perfetto"))
+    assert read_pprof(export(recording, "pprof")) == read_speedscope(export(recording, "speedscope")) == stacks
+    assert read_callgrind(export(recording, "callgrind"))["fib"] == by_function(stacks)[0]["fib"] > 0
+    assert any(box[0].startswith("fib (") for box in svg_boxes(export(recording, "svg")))
+    # The subject calls fib(10) once and fib(8) ten times, and fib(n) makes 2 * F(n + 1) - 1 calls.
+    assert by_function(read_pprof(export(recording, "pprof"), value=0))[0]["fib"] == 177 + 10 * 67
 
 
 @pytest.mark.parametrize("form", ["perfetto", "pprof"])

@@ -15,7 +15,7 @@ enum { THREAD_PID = 1, THREAD_TID, THREAD_NAME = 5 };
 enum { SLICE_CATEGORY = 3, SLICE_NOTE, SLICE_TYPE = 9, SLICE_NAME_ID, SLICE_TRACK, SLICE_NAME = 23, SLICE_STACK = 56 };
 enum { NOTE_NUMBER = 3, NOTE_TEXT = 6, NOTE_NAME = 10 };
 enum { ENTRY_ID = 1, ENTRY_TEXT };
-enum { FRAME_NAME = 2, FRAME_MAPPING };
+enum { FRAME_NAME = 2, FRAME_MAPPING, FRAME_ADDRESS };
 enum { STACK_FRAME = 2 };
 enum { MAPPING_PATH = 7 };
 
@@ -112,12 +112,13 @@ static uint32_t intern_frame(struct perfetto *trace, uint32_t function)
 
 	if (assign_id(&trace->interned[INTERNED_FRAMES], function, &id)) {
 		uint32_t name = intern_name(trace, INTERNED_FRAME_NAMES, function);
-		uint32_t mapping = intern_mapping(trace,
-						  catalog_function(trace->view->source->catalog, function)->module);
+		const struct function *code = catalog_function(trace->view->source->catalog, function);
+		uint32_t mapping = intern_mapping(trace, code->module);
 		size_t entry = begin_entry(trace, INTERNED_FRAMES, id);
 
 		protobuf_number(&trace->entries, FRAME_NAME, name);
 		protobuf_number(&trace->entries, FRAME_MAPPING, mapping);
+		protobuf_number(&trace->entries, FRAME_ADDRESS, code->address);
 		protobuf_end(&trace->entries, entry);
 	}
 	return id;
