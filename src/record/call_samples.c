@@ -327,6 +327,9 @@ void call_samples_add(struct thread *thread, const struct task_record *record)
 	samples->payload.size = 0;
 	buffer_fill(&samples->payload, 0, HEAD_SIZE);
 	add_frames(thread, &sample);
+	/* That was the runtime, with no call to count for. */
+	if (samples->payload.size == HEAD_SIZE && thread->nesting.frames.count == 1)
+		return;
 
 	struct payload *payload = (void *)samples->payload.bytes;
 	struct sample_payload *stack = (void *)payload->bytes;

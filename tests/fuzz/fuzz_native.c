@@ -5,10 +5,12 @@
 #include <sys/mman.h>
 #include <zstd.h>
 
+#include "analysis/compensated.h"
 #include "base/file.h"
 #include "exercise.h"
 #include "formats/native/layout.h"
 #include "formats/native/native.h"
+#include "views/text/slowest.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
@@ -43,6 +45,17 @@ static void build_file(struct cursor in, struct buffer *file)
 	}
 }
 
+static void explain_slowest(struct source *source)
+{
+	struct view view = { .source = source,
+			     .labels = labels_create(source->catalog, DEMANGLE_SIMPLE),
+			     .printer = &(struct printer){ .write = discard } };
+	char name[] = "main";
+
+	error_destroy(slowest_print(&view, &(struct slowest_options){ name, 2 }, &(struct replay_options){ 0 }));
+	labels_destroy(view.labels);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	int fd = memfd_create("recording", 0);
@@ -62,6 +75,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		return 0;
 	}
 
+	if (source->summary.call_cost)
+		source = compensated_source_create(source);
+	explain_slowest(source);
 	exercise(source);
 	return 0;
 }

@@ -18,5 +18,9 @@ def write_seeds(folder):
     (folder / "described").write_bytes(
         described(native.CATALOG, records) + described(native.CALLS, *plain, begin=100, end=9000, events=4) +
         described(native.CALLS, *others, begin=9000, end=9900, events=5) + described(native.END, bytes(8)))
+    sampled = [b"", struct.pack("<4H", 18, 3, 3, 0), bytes([0, 9, 9, 9]), native.fields(10, 9, 2, 2, 1, 10, 9, 0)]
+    (folder / "sampled").write_bytes(
+        described(native.CATALOG, records + native.catalog_record(9, 9000) + native.catalog_record(10, b"clock", 2)) +
+        described(native.CALLS, *sampled, begin=100, end=200, events=4) + described(native.END, bytes(8)))
     for path in (ROOT / "tests" / "recordings").glob("*.data"):
         (folder / path.name).write_bytes(path.read_bytes())
