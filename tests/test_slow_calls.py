@@ -36,7 +36,7 @@ def requests():
 
 
 def comments(text):
-    return [" ".join(line.split()[1:]) for line in text.splitlines() if line.startswith("# ") and "DURATION" not in line]
+    return [" ".join(line.split()[1:]) for line in text.splitlines() if re.match("# (?!DURATION)", line)]
 
 
 def calls_shown(text):
@@ -157,7 +157,8 @@ def test_a_comparison_pairs_clones_and_renamed_programs_and_names_its_sides():
 def test_growth_beyond_the_limit_gives_a_status_of_its_own(durations, options, named):
     before = dict(large=1_000_000, other=1_000_000, tiny=100)
     base, other = flat("base.data", **before), flat("other.data", **{**before, **durations})
-    done = tracelace("report", "-d", base.path, "--diff", other.path, "--fail-above", *options, status=3 if named else 0)
+    done = tracelace("report", "-d", base.path, "--diff", other.path, "--fail-above", *options,
+                     status=3 if named else 0)
     assert re.findall(r"(\w+): total grew", done.stderr) == named and "large" in done.stdout
 
 
