@@ -79,6 +79,32 @@ static void simplify(char *name)
 	*out = '\0';
 }
 
+/* The length of "(int) const" at `text`, if "::" follows it; or 0. */
+static size_t enclosing_parameters_length(const char *text)
+{
+	static const char *const qualifiers[] = { " const", " volatile", " restrict", " &&", " &" };
+	const char *end = text + 1;
+
+	if (*text != '(' || text_starts_with(text, "(anonymous namespace)"))
+		return 0;
+	for (int depth = 1; depth && *end; end++)
+		depth += (*end == '(') - (*end == ')');
+	for (size_t i = 0; i < COUNT_OF(qualifiers); i++)
+		if (text_starts_with(end, qualifiers[i]))
+			end += strlen(qualifiers[i]);
+	return text_starts_with(end, "::") ? (size_t)(end - text) : 0;
+}
+
+/* The demangler always spells out the parameters of a function that encloses a class or a lambda. */
+static void drop_enclosing_parameters(char *name)
+{
+	char *out = name;
+
+	for (const char *in = name; *in; *out++ = *in++)
+		in += enclosing_parameters_length(in);
+	*out = '\0';
+}
+
 char *demangle(const char *symbol, enum demangling style)
 {
 	bool is_mangled = text_starts_with(symbol, "_Z") || text_starts_with(symbol, "_R");
@@ -95,7 +121,9 @@ char *demangle(const char *symbol, enum demangling style)
 	}
 
 	char *name = buffer_terminated(&expansion.name);
-	if (style == DEMANGLE_SIMPLE)
+	if (style == DEMANGLE_SIMPLE) {
 		simplify(name);
+		drop_enclosing_parameters(name);
+	}
 	return name;
 }
