@@ -11,6 +11,8 @@ static void add_marker(struct thread *thread, const char *kind, const char *name
 	struct buffer *payload = &thread->recorder->captured.payload;
 	AUTO_FREE char *title = string_format("%s:%s", kind, name);
 
+	if (thread->recorder->request->no_events)
+		return;
 	payload->size = 0;
 	marker_begin(payload, title);
 	if (number)
