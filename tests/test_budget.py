@@ -1,5 +1,7 @@
 """`--budget` unhooks the busiest functions while threads run, and says so."""
 
+from pathlib import Path
+
 import pytest
 
 from harness import WORKLOADS, build, record, run, tracelace
@@ -40,6 +42,25 @@ def test_busy_functions_become_partial_and_outer_ones_stay_exact(flags):
         assert "tiny [partial]" in recording.text(*view)
     [top] = recording.json("graph", "tiny")["graphs"][0]["nodes"]
     assert (top["function"], top["partial"]) == ("tiny", True)
+
+
+RARE_INSIDE_HOT = """
+#include <unistd.h>
+__attribute__((noipa)) void rare(void) { usleep(20000); }
+__attribute__((noipa)) void hot(int i) { if (i == 3000000) rare(); }
+int main(void) { for (int i = 0; i <= 3000000; i++) hot(i); }
+"""
+
+
+@pytest.mark.parametrize("option, rare_calls", [("-N", 0), ("-F", 1)])
+def test_a_function_that_a_filter_names_stays_hooked(option, rare_calls):
+    recording = record("--budget", "1%", option, "hot", build(RARE_INSIDE_HOT))
+    assert recording.calls()["rare"] == rare_calls and "hot stays hooked" in recording.run.stderr
+
+
+def test_a_function_that_takes_snapshots_stays_hooked():
+    record("--budget", "1%", "--ring", "1M", "--snapshot-on", "hot@time=20ms", build(RARE_INSIDE_HOT))
+    assert Path("tracelace.data.1").exists()
 
 
 def test_with_no_budget_nothing_is_unhooked_and_the_flag_is_suggested():

@@ -50,6 +50,11 @@ def test_a_slow_call_triggers_a_snapshot_that_holds_it():
     assert any("handle(123457)" in Recording(path).text("replay", "-t", "30ms") for path in snapshots)
 
 
+def test_snapshot_rules_follow_match():
+    record("--ring", "1M", "--snapshot-on", "*a?n", "--match=glob", build("int main(void) { return 0; }\n"))
+    assert Recording("tracelace.data.1").calls()["main"] == 1
+
+
 def test_a_thread_that_has_long_been_waiting_is_in_the_snapshot():
     program = build("""
         #include <pthread.h>
@@ -73,7 +78,8 @@ def test_a_thread_that_has_long_been_waiting_is_in_the_snapshot():
 
 @pytest.mark.parametrize("options, cause", [
     ("--ring 1k", "smallest ring"), ("--snapshots 2", "need --ring"), ("--ring 1M -d -", "must name a file"),
-    ("--ring 1M --snapshot-on f@time=soon", "soon"), ("--ring 1M --snapshot-on f@depth=1", "f@depth=1")])
+    ("--ring 1M --snapshot-on f@time=soon", "soon"), ("--ring 1M --snapshot-on f@depth=1", "f@depth=1"),
+    ("--ring 1M --snapshot-on f[ --snapshot-on g", "f[")])
 def test_bad_options_are_refused(options, cause):
     assert cause in tracelace("record", *options.split(), "touch", "ran", status=125).stderr and not os.listdir()
 
@@ -117,6 +123,11 @@ def test_the_header_adds_spans_marks_counters_and_switches(compiler, flags):
     assert recording.calls()["work"] == 2
     listing = recording.text("replay")
     assert "/* mark:halfway */" in listing and "/* counter:queue (value=-5000000000) */" in listing
+
+
+def test_no_event_leaves_out_marks_and_counters_but_not_spans():
+    recording = record("--no-event", build(ANNOTATED, INCLUDE))
+    assert recording.calls()["inner"] == 1 and not recording.events(kind="marker")
 
 
 def test_the_header_works_in_a_stripped_library_that_is_loaded_later():

@@ -15,7 +15,8 @@ static struct error *set_ring(const struct command_option *option, void *field, 
 static struct error *add_rule(const struct command_option *option, void *request, const char *text)
 {
 	(void)option;
-	return flight_request_add_rule(request, text);
+	array_push(&((struct flight_request *)request)->rules, (struct snapshot_rule){ .text = text });
+	return NULL;
 }
 
 static struct error *set_limit(const struct command_option *option, void *field, const char *text)
@@ -37,8 +38,10 @@ const struct option_group flight_options = {
 	},
 };
 
-struct error *flight_settle(struct flight_request *request, bool has_file)
+struct error *flight_settle(struct flight_request *request, enum pattern_syntax syntax, bool has_file)
 {
+	array_for_each(rule, &request->rules)
+		TRY(error_within(snapshot_rule_parse(rule, syntax), "--snapshot-on"));
 	if (!request->ring_size && (request->rules.count || request->snapshot_limit))
 		return error_usage("--snapshot-on and --snapshots need --ring SIZE");
 	if (request->ring_size && !has_file)

@@ -55,7 +55,7 @@ static struct error *run(void *context, struct invocation *invocation)
 	if (settings->tracing.capturing.lists_events)
 		return capturing_list_events(invocation->operands[0]);
 	TRY(attaching_check(&settings->tracing.running, invocation));
-	TRY(flight_settle(&settings->tracing.running.flight,
+	TRY(flight_settle(&settings->tracing.running.flight, filter_options_syntax(&settings->tracing.filters),
 			  !settings->remote.host && !text_equal(settings->path ?: "", "-")));
 	settings->scripting.request.is_recording = true;
 	TRY(scripting_prepare_recording(&settings->scripting, &record_command, settings));

@@ -40,14 +40,16 @@ struct error *pattern_init(struct pattern *pattern, const char *text, enum patte
 	};
 
 	struct error *error = compile(pattern, text);
-	if (error)
+	if (error) {
 		free(name);
+		*pattern = (struct pattern){ 0 };
+	}
 	return error;
 }
 
 void pattern_deinit(struct pattern *pattern)
 {
-	if (needs_regex(pattern))
+	if (pattern->name && needs_regex(pattern))
 		regfree(&pattern->regex);
 	free(pattern->name);
 }

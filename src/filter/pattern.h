@@ -18,6 +18,7 @@ struct pattern {
 
 /* A name with no special character matches only itself. A regular expression matches anywhere in a name. */
 struct error *pattern_init(struct pattern *pattern, const char *text, enum pattern_syntax syntax) MUST_CHECK;
+/* A zeroed pattern is fine too, and a failed pattern_init() leaves one. */
 void pattern_deinit(struct pattern *pattern);
 
 bool pattern_matches_name(const struct pattern *pattern, const char *name);

@@ -59,6 +59,31 @@ static bool can_unhook(const struct recorder *recorder, uint32_t function)
 	       !catalog_function(recorder->catalog, function)->is_partial;
 }
 
+/* Without its hook, other calls would be kept or dropped wrongly, or a snapshot missed. */
+static bool steers_recording(struct recorder *recorder, uint32_t function)
+{
+	const unsigned steering = ACTION_FILTER | ACTION_NOTRACE | ACTION_CALLER | ACTION_DEPTH | ACTION_TIME |
+				  ACTION_SIZE | ACTIONS_THAT_SWITCH;
+	struct filter *filter = recorder->filtering.filter;
+	const struct treatment *treatment = filter ? filter_treatment_of(filter, function) : NULL;
+
+	for (uint32_t i = 0; treatment && i < treatment->trigger_count; i++)
+		if (treatment->triggers[i]->effect.actions & steering)
+			return true;
+	return flight_watches(&recorder->flight, function);
+}
+
+static void warn_of_spared(struct recorder *recorder, uint32_t function)
+{
+	if (recorder->budget.has_spared)
+		return;
+	recorder->budget.has_spared = true;
+
+	AUTO_FREE char *name = demangle(catalog_function(recorder->catalog, function)->name, DEMANGLE_SIMPLE);
+	notice_warn(recorder->request->notices,
+		    "--budget may be exceeded: %s stays hooked, as a filter, trigger or --snapshot-on names it", name);
+}
+
 /* Time that threads spend asleep, pre-empted or waiting for us earns no hooks. */
 static uint64_t cpu_time_of_period(struct recorder *recorder)
 {
@@ -105,7 +130,11 @@ static void review_period(struct recorder *recorder)
 	array_for_each(candidate, &candidates) {
 		if (staying <= affordable || recorder->result->functions_unhooked == WIRE_UNHOOK_LIMIT)
 			break;
-		unhook(recorder, candidate->function);
+		if (steers_recording(recorder, candidate->function))
+			warn_of_spared(recorder, candidate->function);
+		else
+			unhook(recorder, candidate->function);
+		/* A function that is spared is no reason to unhook cheaper ones. */
 		staying -= candidate->calls;
 	}
 	array_deinit(&candidates);

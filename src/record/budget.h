@@ -10,6 +10,7 @@ struct budget {
 	double share; /* of the time that the program would take alone; 0 for no budget */
 	double call_cost; /* in nanoseconds */
 	uint64_t period_start;
+	bool has_spared; /* a busy function, and said so */
 
 	/* Of this period. */
 	ARRAY(uint32_t) calls; /* by function */

@@ -11,21 +11,18 @@
 
 static atomic_bool is_signalled;
 
-struct error *flight_request_add_rule(struct flight_request *request, const char *text)
+struct error *snapshot_rule_parse(struct snapshot_rule *rule, enum pattern_syntax syntax)
 {
-	AUTO_FREE char *pattern = string_copy(text);
+	AUTO_FREE char *pattern = string_copy(rule->text);
 	char *suffix = strstr(pattern, TIME_SUFFIX);
-	struct snapshot_rule rule = { .text = text };
 
 	if (suffix) {
 		*suffix = '\0';
-		TRY(quantity_parse_duration(suffix + strlen(TIME_SUFFIX), &rule.least_time));
+		TRY(quantity_parse_duration(suffix + strlen(TIME_SUFFIX), &rule->least_time));
 	}
 	if (strchr(pattern, '@') && strchr(strchr(pattern, '@'), '='))
-		return error_usage("'%s' is not FUNC, FUNC@MODULE or FUNC@time=TIME", text);
-	TRY(pattern_init(&rule.pattern, pattern, PATTERN_REGEX));
-	array_push(&request->rules, rule);
-	return NULL;
+		return error_usage("'%s' is not FUNC, FUNC@MODULE or FUNC@time=TIME", rule->text);
+	return pattern_init(&rule->pattern, pattern, syntax);
 }
 
 void flight_request_deinit(struct flight_request *request)
@@ -75,6 +72,11 @@ static uint64_t least_time_of(struct flight *flight, uint32_t function)
 				*known = MIN(*known, rule->least_time + 1);
 	}
 	return *known - 1;
+}
+
+bool flight_watches(struct flight *flight, uint32_t function)
+{
+	return least_time_of(flight, function) < UINT64_MAX - 1;
 }
 
 void flight_watch(struct flight *flight, const struct event *events, size_t count)

@@ -30,12 +30,14 @@ struct flight {
 	ARRAY(pthread_t) writers;
 };
 
-/* "FUNC[@MODULE][@time=TIME]". `text` must outlive the request. */
-struct error *flight_request_add_rule(struct flight_request *request, const char *text) MUST_CHECK;
+/* Fills in a rule that has only its text: "FUNC[@MODULE][@time=TIME]". */
+struct error *snapshot_rule_parse(struct snapshot_rule *rule, enum pattern_syntax syntax) MUST_CHECK;
 void flight_request_deinit(struct flight_request *request);
 
 /* Once the writer exists. From then on SIGUSR1 and SIGUSR2 ask for a snapshot. */
 void flight_start(struct recorder *recorder);
+/* Whether a call of the function may ask for a snapshot. */
+bool flight_watches(struct flight *flight, uint32_t function);
 void flight_watch(struct flight *flight, const struct event *events, size_t count);
 /* Starts a snapshot, on another thread, if one was asked for. */
 void flight_serve(struct recorder *recorder);
