@@ -10,7 +10,7 @@ import pytest
 from harness import ROOT, TRACELACE, build, run, tracelace
 
 PAGE = (ROOT / "docs" / "from-uftrace.md").read_text()
-COMMANDS = ["record", "live", "replay", "report", "graph", "dump", "info", "script", "recv"]
+COMMANDS = ["record", "live", "replay", "report", "graph", "dump", "info", "script", "tui", "recv"]
 
 ABC = """
 #include <stdio.h>

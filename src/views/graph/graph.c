@@ -88,7 +88,7 @@ static void write_programs(struct graph *graph, const struct graph_layout *layou
 	array_deinit(&programs);
 }
 
-static struct error *choose_fields(const struct graph_options *options, uint32_t *fields)
+struct error *graph_choose_fields(const struct graph_options *options, uint32_t *fields)
 {
 	struct field_menu menu = { .names[GRAPH_TOTAL] = "total", .usual = FIELD_SET(GRAPH_TOTAL) };
 
@@ -109,7 +109,7 @@ struct error *graph_print(const struct view *view, const struct graph_options *o
 	struct error *error = NULL;
 	struct measure measure;
 
-	TRY(choose_fields(options, &graph.fields));
+	TRY(graph_choose_fields(options, &graph.fields));
 	TRY(measure_choose(&measure, view->source, &options->measure));
 	measure.shows_samples = !measure.of_samples;
 	if (options->of_threads) {

@@ -33,3 +33,9 @@ extern const struct graph_layout graph_text_layout, graph_json_layout;
 
 /* The nodes from below a program's down to `node`. */
 void graph_trace_back(const struct graph *graph, uint32_t node, node_list *path);
+
+struct error *graph_choose_fields(const struct graph_options *options, uint32_t *fields) MUST_CHECK;
+/* It is as wide as its column. */
+const char *graph_heading(const struct graph *graph, enum graph_field field);
+/* Appends to the graph's text. With no node, the column is blank. */
+void graph_write_column(struct graph *graph, const struct call_node *node, enum graph_field field);

@@ -65,21 +65,28 @@ static bool is_blank(const struct call_node *node, enum graph_field field)
 	return node->kind == NODE_PROGRAM && field == GRAPH_SELF;
 }
 
-/* With no node, the columns are blank. */
+const char *graph_heading(const struct graph *graph, enum graph_field field)
+{
+	return graph->whole.measure.of_samples ? columns[field].heading_for_samples : columns[field].heading;
+}
+
+void graph_write_column(struct graph *graph, const struct call_node *node, enum graph_field field)
+{
+	buffer_text(&graph->text, "  ");
+	if (!node || is_blank(node, field))
+		buffer_fill(&graph->text, ' ', columns[field].width);
+	else if (field == GRAPH_ADDRESS)
+		buffer_printf(&graph->text, "%012" PRIx64, address_of(graph, node));
+	else if (field == GRAPH_TID)
+		buffer_printf(&graph->text, "[%6" PRId32 "]", catalog_task(catalog_of(graph), node->subject)->tid);
+	else
+		write_amount(graph, field == GRAPH_TOTAL ? node->total : node->self);
+}
+
 static void write_columns(const struct pen *pen, const struct call_node *node)
 {
-	field_set_for_each(field, pen->graph->fields) {
-		buffer_text(pen->out, "  ");
-		if (!node || is_blank(node, field))
-			buffer_fill(pen->out, ' ', columns[field].width);
-		else if (field == GRAPH_ADDRESS)
-			buffer_printf(pen->out, "%012" PRIx64, address_of(pen->graph, node));
-		else if (field == GRAPH_TID)
-			buffer_printf(pen->out, "[%6" PRId32 "]",
-				      catalog_task(catalog_of(pen->graph), node->subject)->tid);
-		else
-			write_amount(pen->graph, field == GRAPH_TOTAL ? node->total : node->self);
-	}
+	field_set_for_each(field, pen->graph->fields)
+		graph_write_column(pen->graph, node, field);
 	buffer_text(pen->out, pen->graph->fields ? " : " : "");
 	buffer_append(pen->out, pen->lines.bytes, MIN(pen->lines.size, INDENT_LIMIT));
 }
@@ -156,9 +163,7 @@ static void write_headings(struct graph *graph, const char *title, const char *s
 
 	buffer_printf(&graph->text, "========== %s GRAPH ==========\n", title);
 	field_set_for_each(field, graph->fields) {
-		buffer_printf(&graph->text, "%s%s", gap,
-			      graph->whole.measure.of_samples ? columns[field].heading_for_samples :
-								columns[field].heading);
+		buffer_printf(&graph->text, "%s%s", gap, graph_heading(graph, field));
 		gap = "  ";
 	}
 	if (graph->fields)

@@ -45,6 +45,14 @@ enum {
 			 SET(FIELD_TOTAL_MAX) | SET(FIELD_OFF_CPU),
 };
 
+bool report_field_applies(enum report_field place, enum grouping grouping, bool of_samples)
+{
+	const struct field_traits *field = &report_fields[place];
+
+	return field->measures & (of_samples ? OF_SAMPLES : OF_CALLS) &&
+	       (!field->groupings || field->groupings & SET(grouping));
+}
+
 static uint32_t offer(struct field_menu *menu, const struct report_options *options, const struct measure *measure)
 {
 	bool of_threads = grouping_is_of_tasks(options->grouping);
@@ -52,11 +60,8 @@ static uint32_t offer(struct field_menu *menu, const struct report_options *opti
 
 	*menu = (struct field_menu){ 0 };
 	for (enum report_field place = 0; place < FIELD_NAME; place++) {
-		const struct field_traits *field = &report_fields[place];
-
-		if (field->measures & (measure->of_samples ? OF_SAMPLES : OF_CALLS) &&
-		    (!field->groupings || field->groupings & SET(options->grouping))) {
-			menu->names[place] = field->name;
+		if (report_field_applies(place, options->grouping, measure->of_samples)) {
+			menu->names[place] = report_fields[place].name;
 			offered |= SET(place);
 		}
 	}

@@ -52,6 +52,8 @@ struct field_traits {
 
 extern const struct field_traits report_fields[FIELDS];
 
+bool report_field_applies(enum report_field place, enum grouping grouping, bool of_samples);
+
 struct report_columns {
 	uint32_t shown; /* a set */
 	enum report_field keys[FIELDS]; /* to sort by */

@@ -33,6 +33,7 @@ static struct row describe(struct report *report, const struct view *view, const
 		row.values[recording][FIELD_TID] = (uint32_t)task->tid;
 	} else if (report->options.grouping != GROUP_BY_MODULE) {
 		row.name = label_of(view->labels, member->function)->name;
+		row.function = member->function;
 		row.is_partial = catalog_function(catalog, member->function)->is_partial;
 		row.module = arena_string(&report->strings, module);
 		row.location = locate(report, catalog, member);

@@ -20,6 +20,7 @@ struct row {
 	const char *module; /* a function's; else "" */
 	struct location location; /* if it was asked for */
 	int32_t pid;
+	uint32_t function; /* one that it stands for, in its recording's catalog; or 0 */
 	bool is_absence; /* time off the CPU, and no function */
 	bool is_partial; /* some of its calls were not recorded */
 	bool is_in[RECORDINGS];
@@ -88,3 +89,7 @@ long double row_percent_change(const struct row *row, enum report_field field);
 void report_write_text(const struct report *report, const struct view *view, struct buffer *text);
 void report_write_json(const struct report *report, const struct view *view, struct buffer *text);
 void report_write_csv(const struct report *report, const struct view *view, struct buffer *text);
+
+/* For a view that lays out the text's columns itself. */
+int report_column_width(const struct report *report, enum report_field field);
+void report_write_cell(struct buffer *out, const struct row *row, enum report_field field, int width, bool has_colour);

@@ -18,7 +18,7 @@ struct writer {
 	int widths[FIELDS]; /* of one recording's value */
 };
 
-static int width_of(const struct report *report, enum report_field field)
+int report_column_width(const struct report *report, enum report_field field)
 {
 	static const int least[] = { [UNIT_TIME] = DURATION_WIDTH,
 				     [UNIT_COUNT] = 10,
@@ -141,6 +141,14 @@ static void write_value(const struct writer *writer, const struct row *row, enum
 	}
 }
 
+void report_write_cell(struct buffer *out, const struct row *row, enum report_field field, int width, bool has_colour)
+{
+	struct writer writer = { .out = out, .has_colour = has_colour };
+
+	writer.widths[field] = width;
+	write_value(&writer, row, field, BASE);
+}
+
 static void spell_change(struct buffer *text, const struct report *report, const struct row *row,
 			 enum report_field field)
 {
@@ -206,7 +214,7 @@ void report_write_text(const struct report *report, const struct view *view, str
 	struct writer writer = { report, text, view->printer->has_colour, report->is_diff ? "   " : "  ", { 0 } };
 
 	field_set_for_each(field, report->fields.shown)
-		writer.widths[field] = width_of(report, field);
+		writer.widths[field] = report_column_width(report, field);
 	if (report->is_diff) {
 		buffer_text(text, "#\n# tracelace diff: [1] minus [0], so + means more in [1]\n");
 		write_origin(&writer, BASE);

@@ -1,7 +1,5 @@
 #include "views/script/interpreter.h"
 
-#include <dlfcn.h>
-
 const char *const callback_names[CALLBACKS] = {
 	[ON_BEGIN] = "uftrace_begin", [ON_ENTRY] = "uftrace_entry",	[ON_EXIT] = "uftrace_exit",
 	[ON_EVENT] = "uftrace_event", [ON_SAMPLE] = "tracelace_sample", [ON_END] = "uftrace_end",
@@ -14,14 +12,3 @@ const char *const key_names[SCRIPT_KEYS] = {
 	[KEY_MODULE] = "module", [KEY_CPU] = "cpu",	      [KEY_EVENT] = "event",	     [KEY_WEIGHT] = "weight",
 	[KEY_STACK] = "stack",
 };
-
-struct error *library_load(const char *file, const char *package, const struct library_symbol *symbols, size_t count)
-{
-	/* The language's own extension modules look for its symbols among the global ones. */
-	void *library = dlopen(file, RTLD_NOW | RTLD_GLOBAL);
-
-	for (size_t i = 0; library && i < count; i++)
-		if (!(*symbols[i].pointer = dlsym(library, symbols[i].name)))
-			library = NULL;
-	return library ? NULL : error_new("%s; install the package %s", dlerror(), package);
-}

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 
 #include "base/buffer.h"
-#include "base/error.h"
+#include "base/library.h"
 
 enum callback { ON_BEGIN, ON_ENTRY, ON_EXIT, ON_EVENT, ON_SAMPLE, ON_END, CALLBACKS };
 
@@ -76,15 +76,3 @@ struct interpreter {
 };
 
 extern const struct interpreter python_interpreter, lua_interpreter;
-
-/* For an interpreter's list of the library's functions: declares a pointer, and finds it. */
-#define LIBRARY_POINTER(name) __typeof__(name) *name;
-#define LIBRARY_SYMBOL(name) { #name, (void **)&api.name },
-
-struct library_symbol {
-	const char *name;
-	void **pointer;
-};
-
-struct error *library_load(const char *file, const char *package, const struct library_symbol *symbols, size_t count)
-	MUST_CHECK;

@@ -1,0 +1,8 @@
+/* The user's editor: $VISUAL, $EDITOR or vi. */
+#pragma once
+
+#include "model/catalog.h"
+#include "views/tui/screen.h"
+
+/* Gives it the terminal, and waits for it. */
+struct error *editor_open(const struct screen *screen, struct location location) MUST_CHECK;
