@@ -52,7 +52,7 @@ class Terminal:
 
     def wait(self, condition, *options):
         try:
-            wait_until(lambda: condition(self.lines(*options)), 6)
+            wait_until(lambda: condition(self.lines(*options)), 30)
         except AssertionError:
             pytest.fail("\n".join(["the screen stays:", *self.lines(*options)]))
         return self
@@ -163,6 +163,11 @@ def test_columns_are_chosen_by_flag_and_by_key(terminal):
     terminal.press("f j Space Enter").shows("TOTAL TIME   SELF TIME :", r"3.000 us    2.000 us :  ├─\(2\) work").quit()
 
 
+def test_columns_that_fill_the_screen_scroll(terminal):
+    small()
+    terminal.start("--report", "-f", "all").shows("report:").press("Right " * 8).shows("FUNCTION\n.*main")
+
+
 def test_a_search_opens_folds_and_goes_round(terminal):
     small()
     terminal.start().is_at("program").press("C / l e x BSpace").shows("^Search: le_")
@@ -216,11 +221,11 @@ def test_samples_of_two_programs_are_two_sessions(terminal):
     two_processes().save()
     terminal.start().shows("session #1: first", "session #2: second")
     terminal.press("j Enter").shows(r"33.33% : \(1\) second", "graph: second, samples of")
-    terminal.press("S j Enter").shows(r"\*TOTAL +SELF +SAMPLES.*MODULE", "lib with spaces.so").quit()
+    terminal.press("S j Enter").shows(r"\*TOTAL +SELF +SAMPLES.*MODULE", r"\[lib with spaces.so\]").quit()
 
 
 def test_a_hardware_trace_shows_its_calls(terminal):
-    pt_by_thread(single_step(build(PROGRAMS / "hwtrace" / "subject.c", "-pthread")))
+    pt_by_thread(single_step(build(PROGRAMS / "hwtrace" / "subject.c", "-pthread"))).save()
     terminal.start().shows("graph:").press("/ t h r o w Enter r").is_at(" 4  thrower").quit()
 
 

@@ -11,8 +11,8 @@ struct box {
 	const char *title;
 	const char *const *lines;
 	int count;
-	int focus; /* a line that is kept in sight */
-	bool has_cursor; /* on that line */
+	int focus; /* the line of the cursor, or else the first one in sight */
+	bool has_cursor;
 };
 
 static const char *const help[] = {
@@ -50,12 +50,14 @@ static void draw_rule(struct strip strip, const char *left, const char *title, c
 	screen_put((struct strip){ strip.row, strip.column + strip.width - 1, 1 }, STYLE_PLAIN, right, 0);
 }
 
-static void draw_box(const struct screen *screen, const struct box *box)
+static void draw_box(const struct screen *screen, struct box *box)
 {
 	int width = MIN(BOX_WIDTH, screen->columns), height = MAX(1, MIN(box->count, screen->rows - 2));
-	int first = MAX(0, box->focus + 1 - height);
+	int first = box->has_cursor ? MAX(0, box->focus + 1 - height) : MIN(box->focus, box->count - height);
 	struct strip strip = { MAX(0, screen->rows - height - 2) / 2, (screen->columns - width) / 2, width };
 
+	if (!box->has_cursor)
+		box->focus = first;
 	draw_rule(strip, "┌", box->title, "┐");
 	for (int i = first; i < first + height; i++) {
 		strip.row++;
@@ -73,8 +75,6 @@ static uint32_t run_box(struct backdrop *backdrop, struct box *box)
 {
 	for (;;) {
 		backdrop->draw(backdrop);
-		if (!box->has_cursor)
-			box->focus = MAX(box->focus, MIN(box->count, backdrop->screen.rows - 2) - 1);
 		draw_box(&backdrop->screen, box);
 		screen_show();
 

@@ -24,6 +24,12 @@ static int width_of(struct buffer *text)
 	return screen_width_of(buffer_terminated(text), text->size);
 }
 
+/* Figures that would leave no room for a name scroll along with it. */
+static bool are_pinned(struct buffer *figures, int columns)
+{
+	return width_of(figures) + SIDESTEP <= columns;
+}
+
 static void follow_cursor(struct pane *pane, const struct screen *screen)
 {
 	CLEANUP(line_deinit) struct pane_line line = { 0 };
@@ -38,6 +44,8 @@ static void follow_cursor(struct pane *pane, const struct screen *screen)
 
 	pane->followed = pane->cursor + 1;
 	pane->operations->write_line(pane, pane->cursor, &line);
+	if (!are_pinned(&line.figures, screen->columns))
+		return;
 
 	int room = screen->columns - width_of(&line.figures), start = width_of(&line.lead);
 	int end = start + MIN(width_of(&line.name), NAME_IN_SIGHT);
@@ -60,9 +68,14 @@ static void draw_line(struct pane_line *line, struct strip strip, enum style sty
 	int fixed = width_of(&line->figures);
 
 	append_underlining(&line->lead, buffer_terminated(&line->name), sought);
-	screen_put(strip, style, buffer_terminated(&line->figures), 0);
-	screen_put((struct strip){ strip.row, fixed, strip.width - fixed }, style, buffer_terminated(&line->lead),
-		   left);
+	if (are_pinned(&line->figures, strip.width)) {
+		screen_put(strip, style, buffer_terminated(&line->figures), 0);
+		screen_put((struct strip){ strip.row, fixed, strip.width - fixed }, style,
+			   buffer_terminated(&line->lead), style == STYLE_BAR ? 0 : left);
+	} else {
+		buffer_append(&line->figures, line->lead.bytes, line->lead.size);
+		screen_put(strip, style, buffer_terminated(&line->figures), left);
+	}
 	line->figures.size = line->lead.size = line->name.size = 0;
 }
 
@@ -74,7 +87,7 @@ void pane_draw(struct pane *pane, const struct screen *screen, int height, const
 	pane->height = MAX(height, 1);
 	follow_cursor(pane, screen);
 	pane->operations->write_heading(pane, &line);
-	draw_line(&line, strip, STYLE_BAR, 0, "");
+	draw_line(&line, strip, STYLE_BAR, pane->left, "");
 	for (size_t index = pane->top; index < pane->count && strip.row++ < pane->height; index++) {
 		pane->operations->write_line(pane, index, &line);
 		draw_line(&line, strip, index == pane->cursor ? STYLE_CURSOR : STYLE_PLAIN, pane->left, sought);

@@ -6,6 +6,9 @@
 #include "views/text/columns.h"
 #include "views/tui/panes.h"
 
+/* The module follows the name, which a long one would otherwise push off the screen. */
+#define FIGURES(columns) ((columns)->shown & ~FIELD_SET(FIELD_MODULE))
+
 struct report_pane {
 	struct pane pane;
 	const struct view *view;
@@ -33,16 +36,17 @@ static void write_heading(struct pane *pane, struct pane_line *out)
 	const struct report_pane *self = report_pane_of(pane);
 	const struct report_columns *columns = &self->report->fields;
 
-	field_set_for_each(field, columns->shown) {
+	field_set_for_each(field, FIGURES(columns)) {
 		AUTO_FREE char *heading = string_format("%c%s", field == columns->keys[0] ? '*' : ' ',
 							report_fields[field].heading);
 
 		for (char *letter = heading; *letter; letter++)
 			*letter = (char)toupper(*letter);
-		buffer_printf(&out->figures, " %*s", (field == FIELD_MODULE ? -1 : 1) * (self->widths[field] + 1),
-			      heading);
+		buffer_printf(&out->figures, " %*s", self->widths[field] + 1, heading);
 	}
 	buffer_text(&out->name, columns->keys[0] == FIELD_NAME ? " *FUNCTION" : "  FUNCTION");
+	if (columns->shown & FIELD_SET(FIELD_MODULE))
+		buffer_text(&out->name, columns->keys[0] == FIELD_MODULE ? " *[MODULE]" : "  [MODULE]");
 }
 
 static void write_line(struct pane *pane, size_t index, struct pane_line *out)
@@ -50,13 +54,18 @@ static void write_line(struct pane *pane, size_t index, struct pane_line *out)
 	const struct report_pane *self = report_pane_of(pane);
 	const struct row *row = &self->report->rows.items[index];
 
-	field_set_for_each(field, self->report->fields.shown) {
+	field_set_for_each(field, FIGURES(&self->report->fields)) {
 		buffer_text(&out->figures, "  ");
 		report_write_cell(&out->figures, row, field, self->widths[field], self->view->printer->has_colour);
 	}
 	buffer_text(&out->figures, "  ");
 	name_append(&out->name, row->name);
 	buffer_text(&out->name, row->is_partial ? " [partial]" : "");
+	if (self->report->fields.shown & FIELD_SET(FIELD_MODULE) && *row->module) {
+		buffer_text(&out->name, "  [");
+		name_append(&out->name, row->module);
+		buffer_u8(&out->name, ']');
+	}
 }
 
 static void write_status(struct pane *pane, struct buffer *out)

@@ -15,7 +15,7 @@
 /* clang-format off */
 #define FUNCTIONS(X) \
 	X(newterm) X(delscreen) X(endwin) X(newwin) X(cbreak) X(noecho) X(keypad) X(curs_set) X(set_escdelay) \
-	X(wtimeout) X(wget_wch) X(werase) X(wmove) X(waddnwstr) X(wattr_set) X(wrefresh) X(getmaxx) X(getmaxy) \
+	X(wtimeout) X(wget_wch) X(werase) X(wmove) X(waddnwstr) X(wattr_set) X(wrefresh) X(clearok) X(getmaxx) X(getmaxy) \
 	X(start_color) X(use_default_colors) X(init_pair)
 /* clang-format on */
 
@@ -108,6 +108,11 @@ void screen_begin(struct screen *screen)
 void screen_show(void)
 {
 	api.wrefresh(curses.window);
+}
+
+void screen_distrust(void)
+{
+	api.clearok(curses.window, true);
 }
 
 void screen_leave(void)

@@ -52,7 +52,9 @@ void screen_begin(struct screen *screen);
 /* Fills the strip with the text from its column `skip` on, and then with blanks. */
 void screen_put(struct strip strip, enum style style, const char *text, int skip);
 void screen_show(void);
-/* Gives the terminal back until the next picture, which is then drawn from scratch. */
+/* The next picture is drawn from scratch. */
+void screen_distrust(void);
+/* Gives the terminal back until then. */
 void screen_leave(void);
 
 /* How many columns the first `size` bytes take. */

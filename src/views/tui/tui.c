@@ -96,6 +96,8 @@ static void announce_reading(struct tui *tui)
 	draw(&tui->backdrop);
 	screen_show();
 	tui->message.size = 0;
+	/* A reader may write warnings. */
+	screen_distrust();
 }
 
 static void show_session(struct tui *tui, size_t number)
