@@ -45,8 +45,9 @@ int main(void) { while (clock() < CLOCKS_PER_SEC / 10) hidden(); }
     assert samples["hidden"] > 0.7 * samples["main"]
 
 
-def made_up():
+def made_up(dropped=0):
     script = Script()
+    script.samples = dropped
     thread = script.thread()
     thread.enter("main")
     thread.enter("work")
@@ -73,6 +74,11 @@ def test_views_show_samples_below_the_call_and_leave_its_times_alone():
         "4.000 us : (1) work", "3.000 us : (3) sort [sampled]", "2.000 us : (2) copy [sampled]"]
     assert recording.text("replay").count("|     /* sample cpu-clock (1000): sort > copy */") == 2
     assert "sample" not in recording.text("replay", "-N", "work")
+
+
+@pytest.mark.sanitized
+def test_info_counts_the_samples_that_a_part_of_a_recording_has():
+    assert made_up(dropped=50).info()["samples"] == 4
 
 
 @pytest.mark.sanitized

@@ -23,12 +23,31 @@ static void destroy(struct source *source)
 	free(file);
 }
 
+/* The catalog's count is that of the whole recording, of which a snapshot or a cut file has only a part. */
+static void count_samples(struct source *source)
+{
+	struct reader *reader = native_create_reader(source);
+	struct event events[EVENT_BATCH];
+	uint64_t samples = 0;
+
+	array_for_each(segment, &source->segments) {
+		native_start(reader, segment);
+		for (size_t count; (count = native_read(reader, events, EVENT_BATCH));)
+			for (size_t i = 0; i < count; i++)
+				samples += events[i].kind == EVENT_SAMPLE;
+	}
+	native_destroy_reader(reader);
+	source->summary.samples = source->summary.counters.items->samples = samples;
+}
+
 static void verify(struct source *source)
 {
 	struct native_file *file = CONTAINER_OF(source, struct native_file, source);
 	uint64_t calls = 0, events = 0;
 	AUTO_BUFFER(body);
 
+	if (source->summary.counters.count)
+		count_samples(source);
 	array_for_each(piece, &file->pieces) {
 		if (!piece->loss_cause && !native_read_body(file, &piece->chunk, &body)) {
 			calls += piece->chunk.header.calls;
