@@ -1,0 +1,174 @@
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/measuring.h"
+#include "cli/reading.h"
+#include "formats/formats.h"
+#include "views/web/page.h"
+#include "views/web/server.h"
+
+struct view_settings {
+	struct reading_settings reading;
+	struct measure_request measure;
+	const char *export_path, *other_path, *source_folder, *port;
+	bool no_browser;
+};
+
+#define FIELD(member) offsetof(struct view_settings, member)
+
+static const struct option_group view_options = {
+	"Viewer",
+	(const struct command_option[]){
+		{ "export", 0, "FILE", "Write the flame graph and the table as one page, and serve nothing",
+		  option_text, FIELD(export_path) },
+		{ "diff", 0, "PATH", "Colour the flame graph by its difference from this recording", option_text,
+		  FIELD(other_path) },
+		{ "source-dir", 0, "DIR", "Let the page show source files that lie in this folder", option_folder,
+		  FIELD(source_folder) },
+		{ "port", 0, "PORT", "The port on 127.0.0.1 (default: any that is free)", option_text, FIELD(port) },
+		{ "no-browser", 0, NULL, "Only print the address", option_set, FIELD(no_browser) },
+		{ 0 },
+	},
+};
+
+struct viewing {
+	const struct view_settings *settings;
+	uint16_t port;
+	struct baseline *baseline;
+};
+
+static void open_browser(const char *address)
+{
+	char opener[] = "xdg-open";
+	AUTO_FREE char *argument = string_copy(address);
+	posix_spawnattr_t attributes;
+	sigset_t none;
+	pid_t child;
+
+	if (!getenv("DISPLAY") && !getenv("WAYLAND_DISPLAY"))
+		return;
+	/* In a session of its own, so that Ctrl-C does not close the browser. */
+	sigemptyset(&none);
+	posix_spawnattr_init(&attributes);
+	posix_spawnattr_setsigmask(&attributes, &none);
+	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK | POSIX_SPAWN_SETSID);
+	if (posix_spawnp(&child, opener, NULL, &attributes, (char *[]){ opener, argument, NULL }, environ))
+		notice_warn(&terminal_notices, "cannot run xdg-open; open the address yourself");
+	posix_spawnattr_destroy(&attributes);
+}
+
+static struct error *serve_until_stopped(const struct viewer *viewer, const struct viewing *viewing)
+{
+	struct server *server;
+	sigset_t endings;
+	int received;
+
+	sigemptyset(&endings);
+	sigaddset(&endings, SIGINT);
+	sigaddset(&endings, SIGTERM);
+	pthread_sigmask(SIG_BLOCK, &endings, NULL);
+	TRY(server_create(viewer, viewing->port, &server));
+	dprintf(STDOUT_FILENO, "%s\n", server_address(server));
+	if (isatty(STDERR_FILENO))
+		dprintf(STDERR_FILENO, "Open this address in a browser. Ctrl-C stops the viewer.\n");
+	if (!viewing->settings->no_browser)
+		open_browser(server_address(server));
+	sigwait(&endings, &received);
+	pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
+	server_destroy(server);
+	return NULL;
+}
+
+static struct error *export_to(const char *path, const struct viewer *viewer)
+{
+	AUTO_BUFFER(page);
+
+	page_export(viewer, &page);
+	if (text_equal(path, "-")) {
+		view_print(viewer->view, &page);
+		return NULL;
+	}
+
+	AUTO_CLOSE int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0666);
+	return fd >= 0 && file_write(fd, page.bytes, page.size) ? NULL : error_new("cannot write %s: %m", path);
+}
+
+static struct error *present(const struct view *view, const struct viewing *viewing)
+{
+	const struct view_settings *settings = viewing->settings;
+	AUTO_FREE char *folder = settings->source_folder ? realpath(settings->source_folder, NULL) : NULL;
+	struct viewer viewer;
+
+	TRY(viewer_init(&viewer, view, &settings->measure));
+	viewer.source_folder = folder;
+	if (settings->other_path) {
+		const char *ours = measure_event(&viewer.measure, view->source) ?: "calls";
+		const char *theirs = viewing->baseline->event ?: "calls";
+
+		if (!text_equal(ours, theirs))
+			return error_new("--diff: %s holds %s and %s holds %s, which cannot be compared",
+					 view->source->name, ours, viewing->baseline->name, theirs);
+		viewer.baseline = viewing->baseline;
+	}
+	if (settings->export_path)
+		return export_to(settings->export_path, &viewer);
+	overview_init(&viewer.overview, view->source, &viewer.measure, NULL);
+
+	struct error *error = serve_until_stopped(&viewer, viewing);
+	overview_deinit(&viewer.overview);
+	return error;
+}
+
+static void show(const struct view *view, const void *viewing)
+{
+	*view->outcome = present(view, viewing);
+}
+
+static void read_baseline(const struct view *view, const void *context)
+{
+	const struct viewing *viewing = context;
+	struct viewer viewer;
+
+	*view->outcome = viewer_init(&viewer, view, &viewing->settings->measure);
+	if (!*view->outcome)
+		baseline_init(viewing->baseline, &viewer);
+}
+
+static struct error *run(void *context, struct invocation *invocation)
+{
+	const struct view_settings *settings = context;
+	const char *port_text = settings->port ?: "0";
+	unsigned long port = strtoul(port_text, NULL, 10);
+	CLEANUP(baseline_deinit) struct baseline baseline = { 0 };
+	struct viewing viewing = { settings, (uint16_t)port, &baseline };
+	struct reading_settings other = settings->reading;
+
+	(void)invocation;
+	if (!*port_text || port_text[strspn(port_text, "0123456789")] || port > UINT16_MAX)
+		return error_usage("--port: '%s' is not a number from 0 to %d", port_text, UINT16_MAX);
+	if (settings->export_path && (settings->port || settings->source_folder))
+		return error_usage("--export serves nothing, so it takes no --port or --source-dir");
+	if (settings->export_path && recording_is_at(settings->export_path))
+		return error_usage("--export would overwrite the recording %s; name the one to read with -d",
+				   settings->export_path);
+	other.path = settings->other_path;
+	if (other.path)
+		TRY(reading_show(&other, read_baseline, &viewing));
+	return reading_show(&settings->reading, show, &viewing);
+}
+
+const struct command view_command = {
+	.name = "view",
+	.summary = "Look at a recording in the browser: timeline, flame graph and table",
+	.options = (const struct option_use[]){ { &view_options, 0 },
+						{ &measuring_options, FIELD(measure) },
+						READING_OPTIONS(struct view_settings, reading),
+						{ 0 } },
+	.settings_size = sizeof(struct view_settings),
+	.run = run,
+};

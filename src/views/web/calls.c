@@ -1,0 +1,248 @@
+/* Single calls: the one at a point of the timeline, and the slowest of a function. */
+#include <inttypes.h>
+
+#include "analysis/histogram.h"
+#include "base/parallel.h"
+#include "base/text.h"
+#include "views/text/values.h"
+#include "views/web/viewer.h"
+
+enum { SLOWEST_CALLS = 20, BUCKETS_A_BAR = 8 };
+
+/* A call as far as it is known, or a mark or a gap, which is its own enter and exit. */
+struct finding {
+	struct event enter, exit;
+	struct buffer arguments, result;
+};
+
+static void describe(struct buffer *text, const struct event *event)
+{
+	text->size = 0;
+	if (event->payload && event->kind == EVENT_GAP)
+		buffer_append(text, event->payload->bytes, event->payload->size);
+	else if (event->payload)
+		values_append_text(text, event);
+}
+
+/* Finds the first thing in the question's lane that ends at `time` or later. A part of a call that began earlier is
+ * the first in its lane, and one that goes on is the last, which `time` UINT64_MAX asks for. */
+static bool find_in(struct reader *reader, const struct segment *segment, const struct question *question,
+		    uint64_t time, struct finding *found)
+{
+	enum event_kind point = question->lane == LANE_MARKS ? EVENT_MARKER : EVENT_GAP;
+	struct event events[EVENT_BATCH];
+	uint64_t lane = LANE_CALLS;
+
+	reader_start(reader, segment);
+	for (size_t count; (count = reader_read(reader, events, EVENT_BATCH));) {
+		for (const struct event *event = events; event < events + count; event++) {
+			bool is_point = question->lane < LANE_CALLS && event->kind == point;
+
+			if (event->task != question->stretch.task)
+				continue;
+			if (is_point || (event->kind == EVENT_ENTER && lane++ == question->lane)) {
+				found->enter = *event;
+				describe(&found->arguments, event);
+			}
+			if ((is_point || (event->kind == EVENT_EXIT && --lane == question->lane)) &&
+			    event->time >= time) {
+				found->exit = *event;
+				describe(&found->result, event);
+				return true;
+			}
+		}
+	}
+	return false;
+}
+
+/* Whether the segment's sketch has something in the lane that ends at `time` or later, and is not one call from edge
+ * to edge, unless `takes_any`. */
+static bool is_worth_reading(const struct viewer *viewer, size_t segment, const struct question *question,
+			     uint64_t time, bool takes_any)
+{
+	array_for_each(span, &viewer->overview.sketches[segment])
+		if (span->task == question->stretch.task && span->lane == question->lane && span->end >= time &&
+		    (takes_any || !span->began_earlier || !span->goes_on))
+			return true;
+	return false;
+}
+
+/* Reads the segment in which a carried call began (`step` -1) or ended (1). */
+static void follow(const struct viewer *viewer, struct reader *reader, const struct question *question, size_t at,
+		   int step, struct finding *found)
+{
+	const struct source *source = viewer->view->source;
+	uint32_t stream = source->segments.items[at].stream;
+
+	while ((at += (size_t)step) < source->segments.count && source->segments.items[at].stream == stream) {
+		if (is_worth_reading(viewer, at, question, 0, false)) {
+			find_in(reader, &source->segments.items[at], question, step < 0 ? UINT64_MAX : 0, found);
+			return;
+		}
+	}
+}
+
+static void append_call(const struct viewer *viewer, struct buffer *out, struct finding *head, struct finding *tail)
+{
+	uint32_t function = head->enter.function;
+
+	buffer_printf(out, "{\"begin\":%" PRIu64 ",\"end\":%" PRIu64 ",\"id\":%" PRIu32 ",%s,\"arguments\":",
+		      viewer_elapsed(viewer, head->enter.time), viewer_elapsed(viewer, tail->exit.time), function,
+		      label_of(viewer->view->labels, function)->json);
+	text_append_json(out, buffer_terminated(&head->arguments));
+	buffer_text(out, ",\"result\":");
+	text_append_json(out, buffer_terminated(&tail->result));
+	buffer_printf(out, ",\"flags\":%u}", tail->exit.flags);
+}
+
+void answer_event(const struct viewer *viewer, const struct question *question, struct buffer *out)
+{
+	struct source *source = viewer->view->source;
+	struct reader *reader = reader_create(source);
+	struct finding parts[3] = { 0 }, *found = parts, *head = found, *tail = found;
+	uint64_t time = question->stretch.from;
+	size_t at = 0;
+
+	while (at < source->segments.count &&
+	       !(source->segments.items[at].end >= time && is_worth_reading(viewer, at, question, time, true) &&
+		 find_in(reader, &source->segments.items[at], question, time, found)))
+		at++;
+	if (at == source->segments.count) {
+		buffer_text(out, "null");
+	} else {
+		if (found->enter.kind == EVENT_ENTER && found->enter.flags & EVENT_CARRIED)
+			follow(viewer, reader, question, at, -1, &parts[1]);
+		if (found->exit.kind == EVENT_EXIT && found->exit.flags & EVENT_CARRIED)
+			follow(viewer, reader, question, at, 1, &parts[2]);
+		if (parts[1].enter.task && parts[1].enter.function == found->enter.function)
+			head = &parts[1];
+		if (parts[2].exit.task && parts[2].exit.function == found->enter.function)
+			tail = &parts[2];
+		append_call(viewer, out, head, tail);
+	}
+	for (size_t i = 0; i < COUNT_OF(parts); i++) {
+		buffer_deinit(&parts[i].arguments);
+		buffer_deinit(&parts[i].result);
+	}
+	reader_destroy(reader);
+}
+
+struct slow_call {
+	uint64_t duration, end;
+	uint32_t task, lane;
+};
+
+struct tally {
+	struct reader *reader;
+	struct group_cache cache;
+	struct histogram histogram;
+	ARRAY(struct slow_call) slowest; /* slowest first */
+	char apart[64]; /* from the next worker's cache lines */
+};
+
+struct search {
+	struct source *source;
+	const struct question *question;
+	struct groups groups;
+	uint32_t group;
+	struct tally *tallies;
+};
+
+static void keep_if_slow(struct tally *tally, struct slow_call call)
+{
+	size_t place = tally->slowest.count;
+
+	while (place && tally->slowest.items[place - 1].duration < call.duration)
+		place--;
+	if (place < SLOWEST_CALLS)
+		array_insert(&tally->slowest, place, call);
+	tally->slowest.count = MIN(tally->slowest.count, SLOWEST_CALLS);
+}
+
+static void search_segment(void *context, unsigned worker, size_t index)
+{
+	struct search *search = context;
+	struct tally *tally = &search->tallies[worker];
+	struct event events[EVENT_BATCH];
+	uint32_t lane = LANE_CALLS;
+
+	tally->reader = tally->reader ?: reader_create(search->source);
+	tally->reader->needs_no_values = true;
+	reader_start(tally->reader, &search->source->segments.items[index]);
+	for (size_t count; (count = reader_read(tally->reader, events, EVENT_BATCH));) {
+		for (const struct event *event = events; event < events + count; event++) {
+			lane += event->kind == EVENT_ENTER;
+			lane -= event->kind == EVENT_EXIT;
+			if (event->kind != EVENT_EXIT || event->flags & EVENT_PARTIAL ||
+			    group_of(&search->groups, &tally->cache, event->function) != search->group)
+				continue;
+			histogram_add(&tally->histogram, event->value);
+			if (event->value >= search->question->least && event->value <= search->question->most)
+				keep_if_slow(tally, (struct slow_call){ event->value, event->time, event->task, lane });
+		}
+	}
+}
+
+static uint64_t least_in(size_t bucket)
+{
+	size_t shift = MAX(bucket >> HISTOGRAM_PRECISION, 1) - 1;
+
+	return (uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift;
+}
+
+static void append_tally(const struct viewer *viewer, struct buffer *out, const struct tally *tally)
+{
+	const struct histogram *histogram = &tally->histogram;
+
+	buffer_printf(out, "{\"median\":%" PRIu64 ",\"p99\":%" PRIu64 ",\"bars\":[",
+		      histogram_percentile(histogram, 50), histogram_percentile(histogram, 99));
+	for (size_t first = 0, seen = 0; first < histogram->buckets.count; first += BUCKETS_A_BAR) {
+		uint64_t count = 0;
+
+		for (size_t i = first; i < MIN(first + BUCKETS_A_BAR, histogram->buckets.count); i++)
+			count += histogram->buckets.items[i];
+		seen += count;
+		if (!seen)
+			continue;
+		json_separate(out);
+		buffer_printf(out, "{\"least\":%" PRIu64 ",\"most\":%" PRIu64 ",\"count\":%" PRIu64 "}",
+			      least_in(first), least_in(first + BUCKETS_A_BAR) - 1, count);
+	}
+	buffer_text(out, "],\"slowest\":[");
+	array_for_each(call, &tally->slowest) {
+		json_separate(out);
+		buffer_printf(out,
+			      "{\"duration\":%" PRIu64 ",\"end\":%" PRIu64 ",\"task\":%" PRIu32 ",\"lane\":%" PRIu32
+			      "}",
+			      call->duration, viewer_elapsed(viewer, call->end), call->task, call->lane);
+	}
+	buffer_text(out, "]}");
+}
+
+void answer_durations(const struct viewer *viewer, const struct question *question, struct buffer *out)
+{
+	AUTO_FREE struct tally *tallies = memory_allocate(parallel_workers(), sizeof(*tallies));
+	struct window window;
+	struct search search = { window_init(&window, viewer->view->source, question->stretch), question,
+				 .tallies = tallies };
+
+	groups_init(&search.groups, GROUP_BY_FUNCTION, viewer->view->labels);
+	if (question->function < search.source->catalog->function_count) {
+		search.group = group_of(&search.groups, &tallies->cache, (uint32_t)question->function);
+		parallel_for(search.source->segments.count, search_segment, &search);
+	}
+	for (struct tally *tally = tallies + 1; tally < tallies + parallel_workers(); tally++) {
+		histogram_merge(&tallies->histogram, &tally->histogram);
+		array_for_each(call, &tally->slowest)
+			keep_if_slow(tallies, *call);
+	}
+	append_tally(viewer, out, tallies);
+	for (struct tally *tally = tallies; tally < tallies + parallel_workers(); tally++) {
+		reader_destroy(tally->reader);
+		group_cache_deinit(&tally->cache);
+		histogram_deinit(&tally->histogram);
+		array_deinit(&tally->slowest);
+	}
+	groups_deinit(&search.groups);
+	window_deinit(&window);
+}

@@ -1,0 +1,34 @@
+/*
+ * What one pass over a recording keeps, so that any stretch of it can be drawn quickly: a coarse sketch of each
+ * segment, and each thread's samples. Only segments that are many pixels wide are read again, and those are few.
+ */
+#pragma once
+
+#include "analysis/call_tree.h"
+#include "views/web/sketch.h"
+#include "views/web/window.h"
+
+struct stack_sample {
+	uint64_t time;
+	uint32_t node; /* in the overview's stacks */
+};
+
+struct thread_overview {
+	uint32_t lanes; /* 0 if it has nothing to draw */
+	ARRAY(struct stack_sample) samples; /* by time */
+	uint64_t interval; /* the median time between them, which is how wide one is drawn */
+};
+
+struct overview {
+	struct source *source;
+	span_list *sketches; /* by segment */
+	ARRAY(struct thread_overview) threads; /* by task */
+	struct call_tree stacks;
+};
+
+void overview_init(struct overview *overview, struct source *source, const struct measure *measure,
+		   struct progress *progress);
+void overview_deinit(struct overview *overview);
+
+/* The spans of all threads, for the caller to free. Any thread may ask. */
+span_list overview_draw(const struct overview *overview, struct stretch stretch, uint64_t grain);

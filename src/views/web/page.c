@@ -1,0 +1,66 @@
+#include "views/web/page.h"
+
+#include "base/text.h"
+
+const char *asset_text(const char *name)
+{
+	const struct asset *asset = assets;
+
+	while (asset->name && !text_equal(asset->name, name))
+		asset++;
+	return asset->text;
+}
+
+static void append_answers(const struct viewer *viewer, struct buffer *out)
+{
+	static const struct {
+		const char *name;
+		answer_function *answer;
+	} kept[] = { { "recording", answer_recording },
+		     { "flame", answer_flame },
+		     { "inverted", answer_inverted },
+		     { "table", answer_table } };
+	struct question whole = viewer_whole(viewer);
+	AUTO_BUFFER(json);
+
+	for (size_t i = 0; i < COUNT_OF(kept); i++) {
+		buffer_printf(&json, "%c\"%s\":", i ? ',' : '{', kept[i].name);
+		kept[i].answer(viewer, &whole, &json);
+	}
+	buffer_text(out, "<script type=\"application/json\" id=\"answers\">");
+	/* So that no name can end the element. */
+	for (size_t i = 0; i < json.size; i++)
+		if (json.bytes[i] == '<')
+			buffer_text(out, "\\u003c");
+		else
+			buffer_u8(out, (uint8_t)json.bytes[i]);
+	buffer_text(out, "}</script>\n");
+}
+
+static void append_lines(struct buffer *out, const char *text, const char *unwanted)
+{
+	while (*text) {
+		size_t size = strcspn(text, "\n");
+
+		size += text[size] == '\n';
+		if (!text_starts_with(text, unwanted))
+			buffer_append(out, text, size);
+		text += size;
+	}
+}
+
+void page_export(const struct viewer *viewer, struct buffer *out)
+{
+	const char *page = asset_text("index.html"), *links = strstr(page, "<link rel=\"stylesheet\"");
+
+	buffer_append(out, page, (size_t)(links - page));
+	buffer_printf(out, "<style>\n%s</style>\n", asset_text("style.css"));
+	append_answers(viewer, out);
+	/* Without their imports, the modules are one. */
+	buffer_text(out, "<script type=\"module\">\n");
+	for (const struct asset *asset = assets; asset->name; asset++)
+		if (text_equal(strrchr(asset->name, '.'), ".js"))
+			append_lines(out, asset->text, "import ");
+	buffer_text(out, "</script>\n");
+	buffer_text(out, strstr(links, "</head>"));
+}

@@ -1,0 +1,53 @@
+/* The questions that the page asks of a recording, each answered in JSON. Any thread may ask. */
+#pragma once
+
+#include "views/view.h"
+#include "views/web/overview.h"
+
+/* What is kept of the recording that --diff names. */
+struct baseline {
+	char *name, *event; /* the event is NULL for calls */
+	struct buffer flame, inverted;
+};
+
+struct viewer {
+	const struct view *view;
+	struct measure measure;
+	uint64_t begin, end; /* the page's times count from `begin` */
+	struct overview overview; /* zeroed for an exported page */
+	const struct baseline *baseline; /* or NULL */
+	const char *source_folder; /* a real path; or NULL, if no file may be read */
+};
+
+/* What is not given is zero, but for the stretch and `most`, which then leave nothing out. */
+struct question {
+	struct stretch stretch;
+	uint64_t width, lane, function, least, most;
+};
+
+typedef void answer_function(const struct viewer *viewer, const struct question *question, struct buffer *out);
+
+answer_function answer_recording, answer_timeline, answer_source; /* viewer.c */
+answer_function answer_flame, answer_inverted, answer_table; /* sums.c */
+answer_function answer_event, answer_durations; /* calls.c */
+
+/* Leaves the overview, the baseline and the folder to the caller. */
+struct error *viewer_init(struct viewer *viewer, const struct view *view, const struct measure_request *request)
+	MUST_CHECK;
+struct question viewer_whole(const struct viewer *viewer);
+
+void baseline_init(struct baseline *baseline, const struct viewer *viewer);
+void baseline_deinit(struct baseline *baseline);
+
+/* What lies before the recording's beginning is at 0. */
+static inline uint64_t viewer_elapsed(const struct viewer *viewer, uint64_t time)
+{
+	return time - MIN(time, viewer->begin);
+}
+
+/* Before an item of a list or a member of an object: a comma, unless it is the first. */
+static inline void json_separate(struct buffer *out)
+{
+	if (!strchr("[{", out->bytes[out->size - 1]))
+		buffer_u8(out, ',');
+}

@@ -1,0 +1,136 @@
+/* The flame graph of what is selected, with its roots at the top. */
+import { ask, oneAtATime } from "./answers.js";
+import { colourOf, paintBox, ROW, Surface, themeColour, tint } from "./canvas.js";
+import { change, chooseFunction, chosenStretch, isChosen, state, watch, watchOnly } from "./state.js";
+import { amountText, byId, shareText } from "./text.js";
+
+const MARGIN = 8;
+
+/**
+ * Gives each frame its place, and a number for its stack that is the same in every graph laid out with `stacks`.
+ * @param {import("./answers.js").Flame} flame @param {Map<string, number>} stacks @param {boolean} isInverted
+ */
+function layOut(flame, stacks, isInverted) {
+  const free = [0], above = [0];
+
+  return flame.frames.map(frame => {
+    // Two builds of a program may have different names, so programs and modules do not tell stacks apart.
+    const isProgram = !frame.id && !frame.function.startsWith("linux:") && (isInverted || !frame.depth);
+    const key = `${above[frame.depth]} ${isProgram ? "" : frame.function}`, offset = free[frame.depth];
+    const stack = stacks.get(key) || stacks.size + 1;
+
+    stacks.set(key, stack);
+    above[frame.depth + 1] = stack;
+    free[frame.depth] += frame.total;
+    free[frame.depth + 1] = offset;
+    return { ...frame, offset, stack, growth: 0 };
+  });
+}
+
+/** @param {ReturnType<typeof layOut>} frames */
+function totalsByStack(frames) {
+  /** @type {Map<number, number>} */
+  const totals = new Map();
+
+  frames.forEach(({ stack, total }) => totals.set(stack, (totals.get(stack) || 0) + total));
+  return totals;
+}
+
+export class FlameGraph {
+  /** @param {import("./answers.js").Recording} recording */
+  constructor(recording) {
+    this.recording = recording;
+    /** @type {ReturnType<typeof layOut>} */
+    this.frames = [];
+    this.total = 0;
+    this.surface = new Surface(byId("flame"), () => this.paint(), (x, y) => this.describe(x, y));
+    this.surface.canvas.onclick = event => {
+      const frame = this.find(...this.surface.place(event));
+
+      if (frame) chooseFunction(frame);
+    };
+    this.surface.canvas.ondblclick = event => {
+      const frame = this.find(...this.surface.place(event));
+
+      change({ focus: frame ? this.frames.indexOf(frame) + 1 : 0 });
+    };
+    watchOnly(() => [chosenStretch(), state.inverted], oneAtATime(byId("flame"), () => this.load()));
+    watch(() => this.paint());
+  }
+
+  /** The other recording is known only as a whole, so only the whole of this one is compared with it. */
+  get showsDifference() {
+    return Boolean(this.recording.baseline) && state.diff && !state.rangeTo && !state.task;
+  }
+
+  async load() {
+    const kind = state.inverted ? "inverted" : "flame", flame = await ask(kind, chosenStretch());
+    const { baseline } = this.recording, stacks = new Map();
+
+    this.total = flame.total;
+    this.frames = layOut(flame, stacks, kind === "inverted");
+    if (baseline) {
+      const ours = totalsByStack(this.frames);
+      const theirs = totalsByStack(layOut(baseline[kind], stacks, kind === "inverted"));
+
+      for (const frame of this.frames) frame.growth = (ours.get(frame.stack) || 0) - (theirs.get(frame.stack) || 0);
+    }
+    if (flame.losses) byId("notice").textContent = flame.losses;
+    this.paint();
+  }
+
+  /** @returns {(frame: {offset: number, total: number, depth: number}) => {x: number, y: number, width: number}} */
+  placing() {
+    const focus = this.frames[state.focus - 1] || { offset: 0, total: this.total };
+    const scale = (this.surface.canvas.clientWidth - 2 * MARGIN) / focus.total;
+
+    return ({ offset, total, depth }) => {
+      const left = Math.max(offset - focus.offset, 0), right = Math.min(offset + total - focus.offset, focus.total);
+
+      return { x: MARGIN + left * scale, y: MARGIN + depth * ROW, width: (right - left) * scale };
+    };
+  }
+
+  paint() {
+    const place = this.placing(), ink = themeColour("ink");
+    const visible = this.frames.map(frame => ({ frame, ...place(frame) })).filter(({ width }) => width > 0.3);
+    const pen = this.surface.start(visible.reduce((lowest, { y }) => Math.max(lowest, y), 0) + ROW + MARGIN);
+
+    for (const { frame, ...box } of visible.filter(({ y }) => this.surface.shows(y, ROW))) {
+      const strength = Math.min(Math.abs(frame.growth) / frame.total, 1);
+      const colour = this.showsDifference ? tint(frame.growth > 0 ? 4 : 214, 90 * Math.sqrt(strength), 14 * strength) :
+        colourOf(frame.function);
+      const note = this.showsDifference ? this.growthText(frame.growth) : shareText(frame.total, this.total);
+
+      paintBox(pen, { ...box, name: frame.function, colour, ink, note, isOutlined: isChosen(frame) && box.width > 8 });
+    }
+    pen.fillStyle = themeColour("faint");
+    if (!visible.length) pen.fillText("Nothing to show here.", 14, 20);
+  }
+
+  /** @param {number} growth */
+  growthText(growth) {
+    return `${growth < 0 ? "−" : "+"}${amountText(Math.abs(growth), this.recording.event)}`;
+  }
+
+  /** @param {number} x @param {number} y */
+  find(x, y) {
+    const place = this.placing();
+
+    return this.frames.find(frame => {
+      const box = place(frame);
+
+      return x >= box.x && x < box.x + box.width && y >= box.y && y < box.y + ROW;
+    });
+  }
+
+  /** @param {number} x @param {number} y */
+  describe(x, y) {
+    const frame = this.find(x, y), { event } = this.recording;
+    if (!frame) return [];
+
+    const self = state.inverted ? "" : `, of which ${amountText(frame.self, event)} in itself`;
+    return [frame.function, frame.module, `${amountText(frame.total, event)} (${shareText(frame.total, this.total)})${self}`,
+      this.showsDifference ? `${this.growthText(frame.growth)} against the other recording` : ""];
+  }
+}

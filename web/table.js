@@ -1,0 +1,74 @@
+/* The functions of what is selected, sorted by any column. */
+import { ask, oneAtATime } from "./answers.js";
+import { colourOf } from "./canvas.js";
+import { change, chooseFunction, chosenStretch, isChosen, matchesSearch, state, watchOnly } from "./state.js";
+import { amountText, button, byId, countText, durationText, element, shareText } from "./text.js";
+
+/**
+ * @typedef {import("./answers.js").Row} Row
+ * @typedef {{key: keyof Row, title: string, text: (row: Row) => string}} Column
+ */
+
+const MOST_ROWS = 500;
+
+/** @param {Row[]} rows @param {string} event @returns {Column[]} the columns of figures */
+export function figureColumns(rows, event) {
+  const whole = rows.reduce((sum, row) => sum + row.self, 0);
+  /** @type {Column[]} */
+  const columns = [
+    { key: "self", title: "Self %", text: row => shareText(row.self, whole) },
+    { key: "self", title: "Self", text: row => amountText(row.self, event) },
+    { key: "total", title: "Total", text: row => amountText(row.total, event) },
+    { key: "count", title: event ? "Samples" : "Calls", text: row => countText(row.count) },
+    { key: "mean", title: "Mean", text: row => durationText(row.mean) },
+    { key: "longest", title: "Longest", text: row => durationText(row.longest) },
+  ];
+
+  return event ? columns.slice(0, -2) : columns;
+}
+
+/** @param {Column} column */
+function heading({ key, title }) {
+  const isSorted = state.sort === key, isText = key === "function" || key === "module";
+  const sort = () => change({ sort: key, ascending: isSorted ? !state.ascending : isText });
+
+  return element("th", key, button("", sort, title, isSorted && title !== "Self %" ? state.ascending ? " ▴" : " ▾" : ""));
+}
+
+/** @param {Row} row @param {Column[]} columns */
+function tableRow(row, columns) {
+  const cells = columns.map(({ key, text }) => element("td", key, text(row))), swatch = element("span", "swatch");
+  const made = element("tr", isChosen(row) ? "chosen" : "", ...cells);
+
+  swatch.style.background = colourOf(row.function);
+  cells[0].prepend(swatch);
+  cells[0].title = row.function;
+  made.tabIndex = 0;
+  made.onclick = () => chooseFunction(row);
+  made.onkeydown = event => event.key === "Enter" && chooseFunction(row);
+  return made;
+}
+
+/** @param {string} event */
+async function fillTable(event) {
+  if (state.tab !== "table") return;
+
+  const all = await ask("table", chosenStretch()), rows = all.filter(row => matchesSearch(row.function));
+  /** @type {Column[]} */
+  const columns = [{ key: "function", title: "Function", text: row => row.function },
+    { key: "module", title: "Module", text: row => row.module }, ...figureColumns(all, event)];
+  const { key } = columns.find(column => column.key === state.sort) || columns[2];
+  const more = rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ${countText(rows.length)}; search for others.` : "";
+
+  rows.sort((a, b) => (Number(a[key] > b[key]) - Number(a[key] < b[key])) * (state.ascending ? 1 : -1));
+  byId("table").replaceChildren(element("table", "",
+    element("caption", "", rows.length ? more : "No function matches."),
+    element("thead", "", element("tr", "", ...columns.map(heading))),
+    element("tbody", "", ...rows.slice(0, MOST_ROWS).map(row => tableRow(row, columns)))));
+}
+
+/** @param {import("./answers.js").Recording} recording */
+export function startTable({ event }) {
+  watchOnly(() => [chosenStretch(), state.tab, state.sort, state.ascending, state.search, state.function, state.module,
+    state.theme], oneAtATime(byId("table"), () => fillTable(event)));
+}
