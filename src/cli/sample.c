@@ -44,25 +44,62 @@ static struct error *set_frequency(const struct command_option *option, void *fr
 	return text_equal(text, "max") ? NULL : read_count(text, frequency, NULL);
 }
 
-/* As in perf, a number of pages or a size with a unit, rounded up to a power of two. */
-static struct error *set_ring_size(const struct command_option *option, void *field, const char *text)
+/* 0 if it is none of B, K, M and G. */
+static uint64_t unit_size(const char *text)
 {
 	static const char units[] = "BKMG";
-	uint64_t count, page = (uint64_t)getpagesize(), *pages = field;
+	const char *unit = *text && !text[1] ? strchr(units, toupper((unsigned char)*text)) : NULL;
+
+	return unit ? UINT64_C(1) << 10 * (unit - units) : 0;
+}
+
+/* As in perf, a number of pages or a size with a unit, rounded up to a power of two. */
+static struct error *read_pages(const char *text, uint64_t *pages)
+{
+	uint64_t count, page = (uint64_t)getpagesize();
 	const char *rest;
 
-	(void)option;
 	TRY(read_count(text, &count, &rest));
 
-	const char *unit = *rest ? strchr(units, toupper((unsigned char)*rest)) : NULL;
-	if (*rest && (!unit || rest[1]))
+	uint64_t each = *rest ? unit_size(rest) : page;
+	if (!each)
 		return error_usage("'%s' is neither a number of pages nor a size such as 512K or 8M", text);
-
-	uint64_t each = unit ? UINT64_C(1) << 10 * (unit - units) : page;
 	if (count > LARGEST_RING / each)
 		return error_usage("a ring can have 1G at most");
 	for (*pages = 1; *pages * page < count * each;)
 		*pages *= 2;
+	return NULL;
+}
+
+static struct error *set_ring_sizes(const struct command_option *option, void *field, const char *text)
+{
+	struct sample_request *request = field;
+	const char *comma = strchrnul(text, ',');
+	AUTO_FREE char *first = string_format("%.*s", (int)(comma - text), text);
+
+	(void)option;
+	if (*first || !*comma)
+		TRY(read_pages(first, &request->ring_pages));
+	return *comma ? read_pages(comma + 1, &request->aux_pages) : NULL;
+}
+
+/* perf's letter e asks for a snapshot at the end, which we always take. */
+static struct error *set_snapshot(const struct command_option *option, void *field, const char *text)
+{
+	uint64_t *size = field;
+	char *rest;
+
+	(void)option;
+	*size = WHOLE_AREA;
+	text = text ? text + (*text == 'e') : "";
+	if (!*text)
+		return NULL;
+	*size = strtoull(text, &rest, text_starts_with(text, "0x") ? 16 : 10);
+
+	uint64_t each = *rest ? unit_size(rest) : 1;
+	if (!isdigit((unsigned char)*text) || !*size || !each || *size > LARGEST_RING / each)
+		return error_usage("'%s' is not a size of up to 1G, such as 65536 or 512K", text);
+	*size *= each;
 	return NULL;
 }
 
@@ -136,8 +173,19 @@ static const struct option_group sampling_options = {
 		  FIELD(request.data_addresses) },
 		{ "no-jit-flags", 0, NULL, "Start node and Java without the flags that name their code", option_set,
 		  FIELD(request.no_jit_flags) },
-		{ "mmap-pages", 'm', "PAGES|SIZE", "Each CPU's ring (default: by the rate, and as large as is allowed)",
-		  set_ring_size, FIELD(request.ring_pages) },
+		{ "mmap-pages", 'm', "SIZE[,SIZE]", "Each CPU's ring, and its hardware trace: pages, or as in 8M",
+		  set_ring_sizes, FIELD(request) },
+		{ 0 },
+	},
+};
+
+static const struct option_group trace_options = {
+	"Hardware trace (-e intel_pt//u, cs_etm//u or arm_spe//)",
+	(const struct command_option[]){
+		{ "snapshot", 'S', "[SIZE]", "Keep only the latest trace, at each SIGUSR2 and at the end", set_snapshot,
+		  FIELD(request.snapshot_size) },
+		{ "per-thread", 0, NULL, "A trace for each thread, not each CPU; new threads are left out", option_set,
+		  FIELD(request.per_thread) },
 		{ 0 },
 	},
 };
@@ -174,8 +222,11 @@ static void summarize(const struct sample_result *result, const char *path)
 	if (WIFSIGNALED(result->wait_status))
 		notice_tell(&terminal_notices, "the program was ended by signal %d (%s)", WTERMSIG(result->wait_status),
 			    strsignal(WTERMSIG(result->wait_status)));
-	buffer_printf(&line, "%s sample%s, %s in %s", count_text(result->samples).text, plural(result->samples),
-		      size_text(result->bytes).text, path);
+	if (result->trace_bytes)
+		buffer_printf(&line, "%s of trace, ", size_text(result->trace_bytes).text);
+	if (result->samples || !result->trace_bytes)
+		buffer_printf(&line, "%s sample%s, ", count_text(result->samples).text, plural(result->samples));
+	buffer_printf(&line, "%s in %s", size_text(result->bytes).text, path);
 	if (result->stacks)
 		buffer_printf(&line, "; %.1f%% of stacks are cut",
 			      100 * (double)result->cut_stacks / (double)result->stacks);
@@ -217,9 +268,11 @@ const struct command sample_command = {
 	.name = "sample",
 	.operands = "[PROGRAM [ARGUMENT...]]",
 	.summary = "Sample a program's stacks into perf.data",
-	.options =
-		(const struct option_use[]){
-			{ &target_options, 0 }, { &sampling_options, 0 }, { &output_options, 0 }, { 0 } },
+	.options = (const struct option_use[]){ { &target_options, 0 },
+						{ &sampling_options, 0 },
+						{ &trace_options, 0 },
+						{ &output_options, 0 },
+						{ 0 } },
 	.settings_size = sizeof(struct sample_settings),
 	.runs_program = true,
 	.run = run,

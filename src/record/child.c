@@ -164,6 +164,29 @@ static struct error *adopt(struct child *child, const struct child_request *requ
 	return NULL;
 }
 
+/* In the child. The gate closes with no word if the parent gives up, or dies. */
+static void await_preparation(const int gate[2])
+{
+	char word;
+
+	close(gate[1]);
+	if (read(gate[0], &word, 1) != 1)
+		_exit(127);
+}
+
+static struct error *prepare(const struct child_request *request, pid_t pid, const int gate[2])
+{
+	struct error *error = pid > 0 ? request->prepare(request->context, pid) : NULL;
+
+	if (!error)
+		file_write(gate[1], "", 1);
+	close(gate[0]);
+	close(gate[1]);
+	if (error)
+		waitpid(pid, NULL, 0);
+	return error;
+}
+
 struct error *child_start(struct child *child, const struct child_request *request)
 {
 	if (lent.pid)
@@ -171,30 +194,36 @@ struct error *child_start(struct child *child, const struct child_request *reque
 
 	AUTO_FREE char **environment = build_environment(request->added_environment);
 	sigset_t all, mask;
-	int report[2], cause = 0;
+	int report[2], gate[2] = { -1, -1 }, cause = 0;
 
-	if (pipe2(report, O_CLOEXEC))
+	if (pipe2(report, O_CLOEXEC) || (request->prepare && pipe2(gate, O_CLOEXEC)))
 		return error_new("cannot start %s: %m", request->path);
 	sigfillset(&all);
 	sigprocmask(SIG_SETMASK, &all, &mask);
 	take_signals();
 	*child = (struct child){ .pid = fork() };
+	if (child->pid == 0 && request->prepare)
+		await_preparation(gate);
 	if (child->pid == 0)
 		become_program(request, environment, &mask, report[1]);
 	if (child->pid < 0)
 		cause = errno;
 	doorbell = request->doorbell;
 	close(report[1]);
+
+	struct error *error = request->prepare ? prepare(request, child->pid, gate) : NULL;
 	if (child->pid > 0 && read(report[0], &cause, sizeof(cause)) > 0)
 		waitpid(child->pid, NULL, 0);
 	close(report[0]);
 	sigprocmask(SIG_SETMASK, &mask, NULL);
 
-	if (!cause) {
+	if (!cause && !error) {
 		raise_descriptor_limit();
 		return NULL;
 	}
 	child_finish();
+	if (error)
+		return error;
 	return child->pid < 0 ? error_new("cannot run %s: %s", request->path, strerror(cause)) :
 				refuse_to_run(request->path, cause);
 }

@@ -14,6 +14,9 @@ struct child_request {
 	char *const *added_environment; /* goes after ours; may be NULL */
 	bool output_to_error;
 	_Atomic uint32_t *doorbell; /* is incremented by each signal that concerns the child; may be NULL */
+	/* Called between the fork and the exec, which an error prevents; may be NULL. */
+	struct error *(*prepare)(void *context, pid_t pid);
+	void *context;
 };
 
 struct child {

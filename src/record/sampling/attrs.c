@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "formats/perfdata/record_writing.h"
+#include "record/aux/events.h"
 #include "symbols/registers.h"
 
 static void add_implied_events(struct sample_request *request)
@@ -33,7 +34,7 @@ static void add_implied_events(struct sample_request *request)
 		array_push(&request->events.events, cycles);
 	if (request->off_cpu)
 		array_push(&request->events.events, off_cpu);
-	if (request->cpus.ids.count || request_is_system_wide(request))
+	if (request->cpus.ids.count || request_is_system_wide(request) || request_trace(request))
 		array_push(&request->events.events, side_band);
 }
 
@@ -91,7 +92,7 @@ void attrs_configure(struct sample_request *request)
 		attr->enable_on_exec = attr->disabled && request_samples_program(request);
 		attr->inherit = !request->threads.ids.count && !request_is_system_wide(request);
 		configure_rate(request, attr);
-		if (request->call_graph != CALL_GRAPH_NONE && !event->is_side_band)
+		if (request->call_graph != CALL_GRAPH_NONE && !event->is_side_band && !event->unit)
 			configure_stacks(request, attr);
 	}
 
@@ -99,6 +100,8 @@ void attrs_configure(struct sample_request *request)
 	struct perf_event_attr *herald = &(last->is_side_band ? last : request->events.events.items)->attr;
 	herald->mmap = herald->mmap2 = herald->build_id = herald->comm = herald->comm_exec = herald->task = true;
 	herald->mmap_data = request->data_addresses;
+	if (request_trace(request))
+		aux_events_configure(request);
 }
 
 static bool is_missing_hardware(int cause)

@@ -44,6 +44,12 @@ static struct error *choose_cpus(struct counters *counters, const struct sample_
 	return NULL;
 }
 
+static void choose_threads(struct counters *counters, const struct id_list *threads)
+{
+	array_for_each(tid, &threads->ids)
+		array_push(&counters->rings, (struct cpu_ring){ .cpu = -1, .tid = *tid, .fd = -1, .is_sampled = true });
+}
+
 static void keep_counter(struct counters *counters, struct sampled_event *event, struct counter counter)
 {
 	struct cpu_ring *ring = &counters->rings.items[counter.ring];
@@ -59,9 +65,13 @@ static void keep_counter(struct counters *counters, struct sampled_event *event,
 
 static struct refusal open_on(struct counters *counters, struct event_list *list, int32_t tid, uint32_t ring)
 {
-	const struct cpu_ring *on = &counters->rings.items[ring];
+	struct cpu_ring *on = &counters->rings.items[ring];
 	int leader = -1;
 
+	if (on->cpu < 0 && on->tid != tid)
+		return (struct refusal){ 0 };
+	if (on->fd < 0)
+		on->tid = tid;
 	array_for_each(event, &list->events) {
 		if (!on->is_sampled && !event->is_side_band)
 			continue;
@@ -71,7 +81,7 @@ static struct refusal open_on(struct counters *counters, struct event_list *list
 			return (struct refusal){ errno == ESRCH ? NULL : event, tid, errno };
 		if (!event->follows_leader)
 			leader = fd;
-		keep_counter(counters, event, (struct counter){ fd, ring, event->is_side_band });
+		keep_counter(counters, event, (struct counter){ fd, ring, event->is_side_band, event->unit != NULL });
 	}
 	return (struct refusal){ 0 };
 }
@@ -136,7 +146,8 @@ static bool map_rings(struct counters *counters, size_t pages)
 static size_t wanted_ring_size(const struct event_list *list, size_t rings)
 {
 	uint64_t bytes_a_second = 0;
-	size_t size = USUAL_RING;
+	/* An AUX area counts against the same limit on locked memory. */
+	size_t size = list->events.items->unit ? USUAL_RING / 2 : USUAL_RING;
 
 	array_for_each(event, &list->events)
 		bytes_a_second += event->attr.sample_stack_user *
@@ -181,7 +192,10 @@ static struct error *connect_counters(struct counters *counters)
 struct error *counters_open(struct counters *counters, struct sample_request *request, const struct id_list *threads)
 {
 	*counters = (struct counters){ .poll_fd = -1 };
-	TRY(choose_cpus(counters, request));
+	if (request->per_thread)
+		choose_threads(counters, threads);
+	else
+		TRY(choose_cpus(counters, request));
 
 	struct refusal refusal = open_with_concessions(counters, request, threads);
 	if (refusal.event)

@@ -9,12 +9,13 @@
 struct counter {
 	int fd;
 	uint32_t ring;
-	bool is_side_band;
+	bool is_side_band, is_trace;
 };
 
 struct cpu_ring {
 	struct perf_ring ring;
-	int32_t cpu;
+	int32_t cpu; /* -1 for a ring that follows one thread */
+	int32_t tid; /* that thread, or the first of those that write here */
 	bool is_sampled; /* else it brings only maps and tasks */
 	int fd; /* the counter that it is mapped from, or -1 */
 	const struct perf_event_header *next; /* taken from the ring and not yet handed on */

@@ -131,7 +131,8 @@ struct error *description_write(struct perfdata_writer *writer, const struct sam
 						    event->ids.items, event->ids.count };
 	}
 	describe_machine(writer->features);
-	describe_clock(writer->features);
+	if (!request_trace(request))
+		describe_clock(writer->features);
 	describe_command(&writer->features[FEATURE_CMDLINE]);
 	describe_groups(&writer->features[FEATURE_GROUP_DESC], list);
 	describe_tracepoints(&writer->features[FEATURE_TRACING_DATA], list);

@@ -3,6 +3,7 @@
 #include <ctype.h>
 
 #include "base/text.h"
+#include "record/aux/trace_unit.h"
 #include "record/sampling/event_names.h"
 #include "record/sampling/pmu.h"
 #include "record/sampling/system_files.h"
@@ -58,6 +59,8 @@ static struct error *apply_terms(struct event_list *list, struct sampled_event *
 			event->name = arena_string(&list->strings, term + strlen("name="));
 		else if (text_starts_with(term, "period=") || text_starts_with(term, "freq="))
 			TRY(set_rate(&event->attr, term));
+		else if (*term == '@' && event->unit == &cs_etm_unit)
+			TRY(trace_unit_choose_sink(pmu, term + 1, &event->attr));
 		else if (*term && pmu)
 			TRY(pmu_apply_term(pmu, term, &event->attr));
 		else if (*term)
@@ -74,7 +77,13 @@ static struct error *parse_with_terms(struct event_list *list, struct sampled_ev
 
 	if (!rest)
 		return error_usage("the terms of '%s' need a closing /", event->name);
-	if (!event_name_resolve(name, &event->attr)) {
+	event->unit = trace_unit_named(name);
+	if (event->unit) {
+		TRY(trace_unit_locate(event->unit, folder, name, &pmu));
+		event->pmu = arena_string(&list->strings, pmu);
+		event->attr.type = (uint32_t)trace_unit_number(pmu, "type", 10);
+		event->unit->set_defaults(pmu, &event->attr);
+	} else if (!event_name_resolve(name, &event->attr)) {
 		AUTO_FREE char *type = system_file_read("%s/%s/type", folder, name);
 
 		if (!type)
@@ -83,6 +92,8 @@ static struct error *parse_with_terms(struct event_list *list, struct sampled_ev
 		pmu = string_format("%s/%s", folder, name);
 	}
 	TRY(apply_terms(list, event, pmu, terms));
+	if (event->unit && event->unit->check)
+		TRY(event->unit->check(pmu, &event->attr));
 	return apply_modifiers(event, rest + (*rest == ':'));
 }
 

@@ -12,6 +12,8 @@ struct sampled_event {
 	struct perf_event_attr attr; /* its period is 0 unless a term gave one */
 	const char *name;
 	const char *tracepoint; /* SYSTEM:NAME, or NULL */
+	const struct trace_unit *unit; /* for a hardware trace, or NULL */
+	const char *pmu; /* that unit's folder */
 	bool has_chosen_modes; /* the user said whether to sample the kernel */
 	bool follows_leader; /* it is in a group with the event before it */
 	bool is_default; /* it may give way to cpu-clock */

@@ -13,6 +13,8 @@ enum {
 	LARGEST_STACK_COPY = UINT16_MAX - 7,
 };
 
+#define WHOLE_AREA UINT64_MAX
+
 struct sample_request {
 	char *const *arguments; /* the program, which with another target only says how long to sample; may be empty */
 	struct id_list processes, threads, cpus;
@@ -24,6 +26,11 @@ struct sample_request {
 	uint64_t stack_copy, frame_limit;
 	uint64_t ring_pages;
 	bool off_cpu, data_addresses, no_jit_flags;
+
+	/* For a hardware trace. */
+	uint64_t aux_pages;
+	uint64_t snapshot_size; /* or WHOLE_AREA; with 0, all of the trace is kept */
+	bool per_thread;
 
 	struct output *output;
 	struct notices *notices;
@@ -42,6 +49,12 @@ static inline bool request_is_system_wide(const struct sample_request *request)
 static inline bool request_samples_program(const struct sample_request *request)
 {
 	return !request_names_tasks(request) && !request_is_system_wide(request);
+}
+
+/* The event of the hardware trace, which aux_events_arrange() has put first; or NULL. */
+static inline const struct sampled_event *request_trace(const struct sample_request *request)
+{
+	return request->events.events.count && request->events.events.items->unit ? request->events.events.items : NULL;
 }
 
 static inline uint64_t request_stack_copy(const struct sample_request *request)

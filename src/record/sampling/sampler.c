@@ -6,6 +6,8 @@
 
 #include "base/clock.h"
 #include "base/text.h"
+#include "record/aux/events.h"
+#include "record/aux/recorder.h"
 #include "record/child.h"
 #include "record/program.h"
 #include "record/sampling/attrs.h"
@@ -27,11 +29,19 @@ struct sampler {
 	struct processes processes;
 	struct stacks stacks;
 	struct off_cpu off_cpu;
+	struct aux_recorder aux;
+	uint64_t latest_time; /* of any record */
 	uint64_t samples, lost, throttles;
 	uint64_t first_time, last_time; /* of the samples */
 };
 
 static volatile sig_atomic_t is_interrupted;
+
+/* A hardware trace has the kernel's own clock, which we know only from its records. */
+static uint64_t time_now(const struct sampler *sampler)
+{
+	return request_trace(sampler->request) ? sampler->latest_time : clock_now();
+}
 
 /* For the records that we make ourselves. */
 static struct perf_stamp own_stamp(const struct sampler *sampler, uint64_t time)
@@ -75,18 +85,23 @@ static void take_record(void *context, const struct perf_event_header *header)
 	struct perf_record record = perf_record_at(header);
 	struct perf_stamp stamp = counters_stamp_of(header);
 
+	sampler->latest_time = MAX(sampler->latest_time, stamp.time);
 	if (record.type == PERF_RECORD_SAMPLE) {
 		take_sample(sampler, &record, &stamp);
 		return;
 	}
-	off_cpu_follow(&sampler->off_cpu, &record, &stamp);
+	if (request_trace(sampler->request))
+		aux_recorder_follow(&sampler->aux, &record);
+	else
+		off_cpu_follow(&sampler->off_cpu, &record, &stamp);
 	processes_follow(&sampler->processes, &record, &stamp);
 	if (record.type == PERF_RECORD_LOST)
 		cursor_u64(&record.body); /* the event */
 	if (record.type == PERF_RECORD_LOST || record.type == PERF_RECORD_LOST_SAMPLES)
 		sampler->lost += cursor_u64(&record.body);
 	sampler->throttles += record.type == PERF_RECORD_THROTTLE;
-	if (record.type != PERF_RECORD_SWITCH && record.type != PERF_RECORD_SWITCH_CPU_WIDE)
+	if (request_trace(sampler->request) ||
+	    (record.type != PERF_RECORD_SWITCH && record.type != PERF_RECORD_SWITCH_CPU_WIDE))
 		buffer_append(&sampler->writer.records, header, header->size);
 }
 
@@ -164,11 +179,43 @@ static void warn_if_privileged(const char *path, struct notices *notices)
 			    path);
 }
 
+static struct error *open_events(struct sampler *sampler, const struct id_list *threads)
+{
+	struct sample_request *request = sampler->request;
+
+	TRY(counters_open(&sampler->counters, request, threads));
+	attrs_report_concessions(request);
+	TRY(description_write(&sampler->writer, request));
+	TRY(aux_recorder_start(&sampler->aux, request, &sampler->counters, &sampler->writer));
+	array_for_each(event, &request->events.events)
+		if (event->is_off_cpu)
+			sampler->off_cpu.id = event->ids.items[0];
+	if (samples_kernel(request))
+		existing_announce_kernel(&sampler->processes, own_stamp(sampler, time_now(sampler)));
+	return NULL;
+}
+
+/* A trace is enabled again as it goes on. If the program inherited its events from us, that would trace us too. */
+static bool opens_on_child(const struct sample_request *request)
+{
+	return request_trace(request) && request_samples_program(request);
+}
+
+static struct error *open_on_child(void *sampler, pid_t pid)
+{
+	CLEANUP(id_list_deinit) struct id_list threads = { 0 };
+
+	id_list_add(&threads, pid);
+	return open_events(sampler, &threads);
+}
+
 static struct error *start_program(struct sampler *sampler)
 {
 	const struct child_request request = { .path = sampler->launch.path,
 					       .arguments = sampler->launch.arguments.items,
-					       .output_to_error = sampler->request->output->is_standard_output };
+					       .output_to_error = sampler->request->output->is_standard_output,
+					       .prepare = opens_on_child(sampler->request) ? open_on_child : NULL,
+					       .context = sampler };
 
 	if (request_samples_program(sampler->request))
 		warn_if_privileged(request.path, sampler->request->notices);
@@ -185,6 +232,7 @@ static struct error *start(struct sampler *sampler)
 	CLEANUP(id_list_deinit) struct id_list threads = { 0 };
 	AUTO_FREE char *path = NULL;
 
+	TRY(aux_events_arrange(request));
 	if (*request->arguments) {
 		TRY(program_find(*request->arguments, &path));
 		launch_init(&sampler->launch, path, request->arguments,
@@ -192,20 +240,12 @@ static struct error *start(struct sampler *sampler)
 	}
 	TRY(existing_list_threads(request, &threads));
 	attrs_configure(request);
-	TRY(counters_open(&sampler->counters, request, &threads));
-	attrs_report_concessions(request);
-	TRY(description_write(&sampler->writer, request));
-	array_for_each(event, &request->events.events)
-		if (event->is_off_cpu)
-			sampler->off_cpu.id = event->ids.items[0];
-
-	struct perf_stamp stamp = own_stamp(sampler, clock_now());
-	if (samples_kernel(request))
-		existing_announce_kernel(&sampler->processes, stamp);
+	if (!opens_on_child(request))
+		TRY(open_events(sampler, &threads));
 	if (!path)
 		stop_on_signals();
 	if (!request_samples_program(request))
-		attach(sampler, stamp);
+		attach(sampler, own_stamp(sampler, time_now(sampler)));
 	if (path)
 		return start_program(sampler);
 	notice_tell(request->notices, "sampling; Ctrl-C stops");
@@ -226,7 +266,8 @@ static void run_rounds(struct sampler *sampler)
 	while (!is_over(sampler)) {
 		counters_wait(&sampler->counters, is_watchful ? WATCHFUL_ROUND_MILLISECONDS : ROUND_MILLISECONDS);
 		processes_poll(&sampler->processes, clock_now());
-		run_round(sampler, clock_now());
+		aux_recorder_poll(&sampler->aux);
+		run_round(sampler, request_trace(sampler->request) ? UINT64_MAX : clock_now());
 		off_cpu_poll(&sampler->off_cpu);
 	}
 }
@@ -235,10 +276,11 @@ static void stop(struct sampler *sampler)
 {
 	struct perfdata_writer *writer = &sampler->writer;
 	struct processes *processes = &sampler->processes;
-	struct perf_stamp end = own_stamp(sampler, clock_now());
+	struct perf_stamp end = own_stamp(sampler, time_now(sampler));
 
 	counters_disable(&sampler->counters);
 	run_round(sampler, UINT64_MAX);
+	aux_recorder_finish(&sampler->aux, &processes->objects);
 
 	uint64_t lost = counters_lost(&sampler->counters);
 	if (lost > sampler->lost) {
@@ -307,6 +349,7 @@ static struct error *record(struct sampler *sampler, struct sample_result *resul
 	*result = (struct sample_result){ .wait_status = sampler->child.wait_status,
 					  .samples = sampler->samples,
 					  .bytes = sampler->writer.bytes,
+					  .trace_bytes = sampler->aux.bytes,
 					  .stacks = stacks_count(&sampler->stacks),
 					  .waited = sampler->off_cpu.waited };
 	result->cut_stacks = result->stacks - sampler->stacks.fates[STACK_WHOLE];
@@ -330,6 +373,7 @@ struct error *sampler_run(struct sample_request *request, struct sample_result *
 	sampler->off_cpu = (struct off_cpu){ .stacks = &sampler->stacks, .sink = { write_sample, sampler } };
 
 	struct error *error = record(sampler, result);
+	aux_recorder_deinit(&sampler->aux);
 	off_cpu_deinit(&sampler->off_cpu);
 	stacks_deinit(&sampler->stacks);
 	processes_deinit(&sampler->processes);

@@ -6,6 +6,7 @@
 struct sample_result {
 	int wait_status; /* the program's, or 0 if there was none */
 	uint64_t samples, bytes;
+	uint64_t trace_bytes; /* of a hardware trace */
 	uint64_t stacks, cut_stacks; /* of those that we unwound */
 	uint64_t waited; /* in nanoseconds, with `off_cpu` */
 };
