@@ -103,6 +103,7 @@ class Machine:
 
     def pt_trace(self, calls):
         """From a sync point, `work` goes round so many times and leaves for the kernel."""
+        self.time += 1
         start = b"\x02\x82" * 8 + b"\x19" + self.time.to_bytes(7, "little") + b"\x99\x01" + b"\x02\x23"
         enable = b"\x71" + self.symbols["work"].to_bytes(6, "little")
         return start + enable + b"\x0e" * (calls - 1) + b"\x0c" + b"\x01"
@@ -174,7 +175,7 @@ def test_a_pipe_carries_the_trace(machine):
 
 def test_snapshots_hold_each_byte_once_and_show_what_was_overwritten(machine):
     with machine.recording("-e", "intel_pt//u", "-S", "-m", ",1"):
-        traces = [machine.pt_trace(calls) for calls in (3000, 2000, 1, 2, 3)]
+        traces = [machine.pt_trace(calls) for calls in (3000, 2000)]
         machine.write(traces[0])
         machine.snapshot()
         machine.snapshot()
