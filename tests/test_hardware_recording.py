@@ -168,8 +168,8 @@ def test_a_pipe_carries_the_trace(machine):
     with open("piped", "wb") as file, subprocess.Popen(["cat", "pipe"], stdout=file):
         with machine.recording("-e", "intel_pt//u", "-d", "pipe"):
             machine.write(machine.pt_trace(77))
-    with open("piped") as file:
-        assert perf_calls("-i", "-", stdin=file) == 77
+    with subprocess.Popen(["cat", "piped"], stdout=subprocess.PIPE) as cat:
+        assert perf_calls("-i", "-", stdin=cat.stdout) == 77
     assert Recording("piped").calls()["leaf"] == 77
 
 
@@ -186,7 +186,7 @@ def test_snapshots_hold_each_byte_once_and_show_what_was_overwritten(machine):
     first, second, last = pieces()
     assert first == (0, padded(traces[0])) and second == (len(traces[0]), padded(traces[1]))
     assert last[1] == lap[-4096:] and last[0] > second[0] + len(second[1])
-    calls = 5000 + sum(range(421, 430))
+    calls = 5000 + sum(range(422, 430))  # the last eight of the lap fit, with their sync points
     assert perf_calls() == calls
     assert Recording("perf.data").calls()["leaf"] == calls
 
