@@ -230,13 +230,15 @@ def test_a_hardware_trace_shows_its_calls(terminal):
 
 
 def test_the_editor_gets_the_file_and_line(terminal):
-    source = Path("it's $(here).c")
+    source = Path("deep" * 20, "it's $(here).c")
+    source.parent.mkdir()
     source.write_text(SOURCE)
     record(build(source, "-O0", "-g"))
     Path("editor").write_text('printf "<%s>" "${2##*/}" "$1"; read status; exit $status')
     terminal.start(before="EDITOR='sh editor'").is_at("program").press("O").shows("source of this line is not known")
-    terminal.press("/ d Enter").shows("match").press("O").shows(re.escape(f"<{source}><+4>"))
-    terminal.press("0 Enter").is_at("(1) d").press("k O").shows(r"<\+1>").press("1 Enter").shows("'sh editor' failed")
+    terminal.press("/ d Enter").shows("match").press("O").shows(re.escape(f"<{source.name}><+4>"))
+    terminal.press("0 Enter").is_at("(1) d").shows(re.escape(f"[{source.name}:4]"))
+    terminal.press("k O").shows(r"<\+1>").press("1 Enter").shows("'sh editor' failed")
     source.unlink()
     terminal.press("O").shows("there is no file").quit()
 

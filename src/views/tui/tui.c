@@ -16,6 +16,8 @@
 static const char menu_keys[] = "RIhq";
 static const char menu_lines[] = " R  Report functions\n I  Info\n h  Help message\n q  Quit\n";
 
+enum { LOCATION_MARGIN = sizeof(" [:12345] h: help 100%") };
+
 /* As uftrace calls the calls of one program. */
 struct session {
 	uint32_t program;
@@ -63,6 +65,10 @@ static void write_status(struct tui *tui, struct buffer *out)
 		buffer_text(out, ", samples of ");
 		name_append(out, text_equal(event, "all") ? "all events" : event);
 	}
+	/* The line number matters more than the folders. */
+	if (location.file &&
+	    out->size + strlen(location_path(location)) + LOCATION_MARGIN > (size_t)tui->backdrop.screen.columns)
+		location.folder_size = (uint32_t)(path_base_name(location.file) - location.file);
 	location_append_bracketed(out, &location);
 }
 
