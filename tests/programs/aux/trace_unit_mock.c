@@ -42,7 +42,7 @@ static long setting(const char *name)
 
 static const char *redirect(const char *path, char *room)
 {
-	if (strncmp(path, DEVICES, strlen(DEVICES)))
+	if (strncmp(path, DEVICES, strlen(DEVICES)) != 0)
 		return path;
 	sprintf(room, "pmus%s", path + strlen(DEVICES));
 	return room;
