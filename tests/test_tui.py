@@ -253,7 +253,8 @@ def test_the_graph_is_laid_out_as_uftraces(terminal):
 @pytest.mark.parametrize("before, options, message", [
     ("", ["-f", "call"], "no 'call' here.*\nstatus 2"),
     ("", ["-s", "x"], "no 'x' here(.|\n)*status 2"),
-    ("TERM=unheard-of", [], "'unheard-of' is not known.*\nstatus 1"),
+    # A failed newterm() leaks inside ncurses.
+    ("ASAN_OPTIONS=detect_leaks=0 TERM=unheard-of", [], "'unheard-of' is not known.*\nstatus 1"),
 ])
 def test_what_cannot_work_is_refused(terminal, before, options, message):
     small()
