@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 from browser import start_chromium, viewing
-from harness import Recording, build, record, tracelace, wait_until
+from harness import ROOT, Recording, build, record, tracelace, wait_until
 from made_up_calls import Script
 from selenium.webdriver import ActionChains, Keys
 
@@ -169,6 +169,13 @@ def test_a_call_has_its_values_and_only_allowed_source(tmp_path_factory):
     Path("program.c").symlink_to(Path("program.c").rename(tmp_path_factory.mktemp("outside") / "program.c"))
     with viewing("tracelace.data", "--source-dir", ".") as viewer:
         assert viewer.ask("source", function=call["id"])["lines"] == []
+
+
+def test_a_mark_is_shown_with_its_name():
+    program = '#include <tracelace.h>\nint main(void) { tracelace_mark("ready"); }\n'
+    with viewing(record(build(program, f"-I{ROOT}/include")).path) as viewer:
+        [(task, _, time, *_)] = [span for span in viewer.ask("timeline", width=99)["spans"] if span[1] == MARKS]
+        assert "ready" in viewer.ask("event", time, task=task, lane=MARKS)["arguments"]
 
 
 def test_samples_have_a_timeline_and_add_up_as_in_report():

@@ -1,10 +1,10 @@
 #include "views/web/server.h"
 
 #include <arpa/inet.h>
-#include <dlfcn.h>
 #include <sys/random.h>
 #include <unistd.h>
 
+#include "base/library.h"
 #include "base/text.h"
 #include "views/web/page.h"
 
@@ -26,21 +26,18 @@ const char *server_address(const struct server *server)
 enum { TOKEN_SIZE = 16, CONNECTION_LIMIT = 64, IDLE_SECONDS = 60 };
 
 /* It brings a TLS library with it, which no other command should wait for, so it is loaded when it is needed. */
-#define LIBRARY "libmicrohttpd.so.12"
-#define FUNCTIONS(X)                   \
-	X(start_daemon)                \
-	X(stop_daemon)                 \
-	X(lookup_connection_value)     \
-	X(create_response_from_buffer) \
-	X(add_response_header)         \
-	X(queue_response)              \
-	X(destroy_response)
-#define DECLARE(name) __typeof__(MHD_##name) *(name);
-#define LOAD(name) &&(http.name = dlsym(library, "MHD_" #name))
+#define FUNCTIONS(X)                       \
+	X(MHD_start_daemon)                \
+	X(MHD_stop_daemon)                 \
+	X(MHD_lookup_connection_value)     \
+	X(MHD_create_response_from_buffer) \
+	X(MHD_add_response_header)         \
+	X(MHD_queue_response)              \
+	X(MHD_destroy_response)
 
 static struct {
-	FUNCTIONS(DECLARE)
-} http;
+	FUNCTIONS(LIBRARY_POINTER)
+} api;
 
 static const struct route {
 	const char *name;
@@ -54,20 +51,20 @@ static const struct route {
 static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type, const char *text)
 {
 	AUTO_FREE char *content_type = string_format("%s; charset=utf-8", type);
-	struct MHD_Response *response = http.create_response_from_buffer(strlen(text), string_copy(text),
-									 MHD_RESPMEM_MUST_FREE);
+	struct MHD_Response *response = api.MHD_create_response_from_buffer(strlen(text), string_copy(text),
+									    MHD_RESPMEM_MUST_FREE);
 
 	if (!response)
 		return MHD_NO;
-	http.add_response_header(response, "Content-Type", content_type);
-	http.add_response_header(response, "Content-Security-Policy",
-				 "default-src 'self'; img-src data:; frame-ancestors 'none'");
-	http.add_response_header(response, "X-Content-Type-Options", "nosniff");
-	http.add_response_header(response, "Referrer-Policy", "no-referrer");
-	http.add_response_header(response, "Cache-Control", "no-store");
+	api.MHD_add_response_header(response, "Content-Type", content_type);
+	api.MHD_add_response_header(response, "Content-Security-Policy",
+				    "default-src 'self'; img-src data:; frame-ancestors 'none'");
+	api.MHD_add_response_header(response, "X-Content-Type-Options", "nosniff");
+	api.MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
+	api.MHD_add_response_header(response, "Cache-Control", "no-store");
 
-	enum MHD_Result result = http.queue_response(connection, status, response);
-	http.destroy_response(response);
+	enum MHD_Result result = api.MHD_queue_response(connection, status, response);
+	api.MHD_destroy_response(response);
 	return result;
 }
 
@@ -94,7 +91,7 @@ static bool has_token(const struct server *server, const char *path)
 
 static bool read_number(struct MHD_Connection *connection, const char *key, uint64_t *number)
 {
-	const char *text = http.lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, key);
+	const char *text = api.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, key);
 
 	if (text)
 		*number = strtoull(text, NULL, 10);
@@ -147,7 +144,7 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 	const struct server *server = context;
 
 	(void)version, (void)upload, (void)upload_size, (void)state;
-	if (!names_this_machine(http.lookup_connection_value(connection, MHD_HEADER_KIND, "Host")) ||
+	if (!names_this_machine(api.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")) ||
 	    !has_token(server, path))
 		return respond(connection, MHD_HTTP_FORBIDDEN, "text/plain",
 			       "Open the whole address that `tracelace view` printed.\n");
@@ -178,12 +175,11 @@ static struct error *listen_on(uint16_t *port, int *listener)
 
 struct error *server_create(const struct viewer *viewer, uint16_t port, struct server **created)
 {
-	void *library = dlopen(LIBRARY, RTLD_NOW);
+	static const struct library_symbol symbols[] = { FUNCTIONS(LIBRARY_SYMBOL) };
 	uint8_t token[TOKEN_SIZE];
 	int listener;
 
-	if (!(library FUNCTIONS(LOAD)))
-		return error_new("cannot load %s; install libmicrohttpd, or use --export", dlerror());
+	TRY(library_load("libmicrohttpd.so.12", "libmicrohttpd12", symbols, COUNT_OF(symbols)));
 	if (getrandom(token, sizeof(token), 0) != sizeof(token))
 		return error_new("cannot make a token: %m");
 	TRY(listen_on(&port, &listener));
@@ -194,10 +190,11 @@ struct error *server_create(const struct viewer *viewer, uint16_t port, struct s
 	text_append_hex(&server->prefix, token, sizeof(token));
 	buffer_text(&server->prefix, "/");
 	server->address = string_format("http://127.0.0.1:%u%s", port, buffer_terminated(&server->prefix));
-	server->daemon = http.start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD | MHD_USE_ITC,
-					   0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
-					   MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT, MHD_OPTION_CONNECTION_TIMEOUT,
-					   IDLE_SECONDS, MHD_OPTION_END);
+	server->daemon = api.MHD_start_daemon(MHD_USE_THREAD_PER_CONNECTION | MHD_USE_POLL_INTERNAL_THREAD |
+						      MHD_USE_ITC,
+					      0, NULL, NULL, handle, server, MHD_OPTION_LISTEN_SOCKET, listener,
+					      MHD_OPTION_CONNECTION_LIMIT, CONNECTION_LIMIT,
+					      MHD_OPTION_CONNECTION_TIMEOUT, IDLE_SECONDS, MHD_OPTION_END);
 	if (!server->daemon) {
 		struct error *error = error_new("cannot start the server: %m");
 
@@ -211,7 +208,7 @@ struct error *server_create(const struct viewer *viewer, uint16_t port, struct s
 void server_destroy(struct server *server)
 {
 	if (server->daemon)
-		http.stop_daemon(server->daemon);
+		api.MHD_stop_daemon(server->daemon);
 	buffer_deinit(&server->prefix);
 	free(server->address);
 	free(server);
