@@ -45,7 +45,8 @@ def run() -> None:
     assert calls["fib"] == FIB_CALLS * rounds, "calls were lost"
 
     print(f"Intel PT: a report of {sum(calls.values()):,} calls in {instructions:,} instructions")
-    ours, quiet = median_seconds(report, ["perf", "script", "-i", "perf.data", "--itrace=i10000000i"])
-    show_beside("beside --itrace=cr", ours, seconds(["perf", "script", "-i", "perf.data", "--itrace=cr"]), "s", "perf")
-    show_beside("beside decoding with almost no output", ours, quiet, "s", "perf")
+    [ours] = median_seconds(report)
+    for label, letters in ("beside --itrace=cr", "cr"), ("beside decoding with almost no output", "i10000000i"):
+        theirs = seconds(["perf", "script", "-i", "perf.data", f"--itrace={letters}"])  # too slow to repeat
+        show_beside(label, ours, theirs, "s", "perf")
     show("peak memory", f"{peak_megabytes(*report):8.0f} MB")
