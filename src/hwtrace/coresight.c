@@ -4,6 +4,8 @@
 #if __has_include(<opencsd/c_api/opencsd_c_api.h>)
 #include <opencsd/c_api/opencsd_c_api.h>
 
+#include "base/library.h"
+
 #if !defined(__has_feature)
 #elif __has_feature(address_sanitizer)
 #include <sanitizer/lsan_interface.h>
@@ -19,8 +21,8 @@
 			each(ocsd_dt_attach_packet_callback) each(ocsd_dt_process_data) each(ocsd_pkt_str)
 
 static struct {
-	FUNCTIONS(LIBRARY_MEMBER)
-} opencsd;
+	FUNCTIONS(LIBRARY_POINTER)
+} api;
 
 #define MAGIC_ETM4 UINT64_C(0x4040404040404040)
 #define MAGIC_ETE UINT64_C(0x5050505050505050)
@@ -102,6 +104,7 @@ static void read_trace_ids(const struct perfdata_file *file, struct settings *se
 
 static struct error *configure(struct trace *trace, struct cursor info, void **out)
 {
+	static const struct library_symbol symbols[] = { FUNCTIONS(LIBRARY_SYMBOL) };
 	uint64_t version = cursor_u64(&info), count = (uint32_t)cursor_u64(&info);
 
 	trace->has_snapshots = cursor_u64(&info);
@@ -115,9 +118,7 @@ static struct error *configure(struct trace *trace, struct cursor info, void **o
 		TRY(read_unit(&info, version, &settings->units[settings->count]));
 	read_trace_ids(trace->file, settings);
 	trace->has_times = settings->units[0].words[TRCCONFIGR] & CONFIG_TIMESTAMPS;
-	if (!decoder_load_library("libopencsd_c_api.so.1", (const char *[]){ FUNCTIONS(LIBRARY_NAME) NULL }, &opencsd))
-		return error_new("decoding it takes OpenCSD, which the package libopencsd1 brings");
-	return NULL;
+	return library_load("libopencsd_c_api.so.1", "libopencsd1", symbols, COUNT_OF(symbols));
 }
 
 static struct channel *tune_in(struct session *session, uint8_t id)
@@ -283,7 +284,7 @@ static void list_packet(const void *context, const ocsd_datapath_op_t operation,
 	char text[512] = "";
 
 	(void)size, (void)bytes;
-	if (operation != OCSD_OP_DATA || opencsd.ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, text, sizeof(text)))
+	if (operation != OCSD_OP_DATA || api.ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, text, sizeof(text)))
 		return;
 
 	char *detail = text + strcspn(text, " ");
@@ -321,14 +322,14 @@ static void add_unit(struct session *session, const struct unit *unit)
 		etm.reg_idr1 = (etm.reg_idr1 & ~0xff0U) | ETE_ARCH_VERSION << 8 | (words[TRCDEVARCH] >> 16 & 15) << 4;
 		is_ete = false;
 	}
-	if (opencsd.ocsd_dt_create_decoder(session->tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-					   OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : &etm, &handle))
+	if (api.ocsd_dt_create_decoder(session->tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
+				       OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : &etm, &handle))
 		return;
 	session->channels[session->is_unformatted ? 0 : id] =
 		(struct channel){ unit->cpu, -1, (words[TRCCONFIGR] & in_vmid) == in_vmid, .branch = STEP_RUN };
 	if (session->flow->trace->itrace.packets)
-		opencsd.ocsd_dt_attach_packet_callback(session->tree, handle, OCSD_C_API_CB_PKT_MON,
-						       (void *)(uintptr_t)list_packet, session);
+		api.ocsd_dt_attach_packet_callback(session->tree, handle, OCSD_C_API_CB_PKT_MON,
+						   (void *)(uintptr_t)list_packet, session);
 }
 
 /* Unformatted trace does not say which unit made it, and is that of the queue's CPU. Where IDs repeat, that one wins.
@@ -337,10 +338,10 @@ static bool build_tree(struct session *session, const struct settings *settings)
 {
 	const struct unit *own = settings->units;
 
-	session->tree = session->is_unformatted ? opencsd.ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0) :
-						  opencsd.ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED,
-									       OCSD_DFRMTR_FRAME_MEM_ALIGN |
-										       OCSD_DFRMTR_RESET_ON_4X_FSYNC);
+	session->tree = session->is_unformatted ?
+				api.ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0) :
+				api.ocsd_create_dcd_tree(OCSD_TRC_SRC_FRAME_FORMATTED,
+							 OCSD_DFRMTR_FRAME_MEM_ALIGN | OCSD_DFRMTR_RESET_ON_4X_FSYNC);
 	if (!session->tree)
 		return false;
 	for (size_t i = 0; i < settings->count; i++)
@@ -351,9 +352,8 @@ static bool build_tree(struct session *session, const struct settings *settings)
 		if (settings->units[i].words[TRCTRACEIDR] % TRACE_IDS != own->words[TRCTRACEIDR] % TRACE_IDS)
 			add_unit(session, &settings->units[i]);
 	/* OpenCSD 1.3 never frees the 32 bytes that it wraps this callback in. */
-	MAY_LEAK(opencsd.ocsd_dt_set_gen_elem_outfn(session->tree, take_element, session));
-	opencsd.ocsd_dt_add_callback_trcid_mem_acc(session->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code,
-						   session);
+	MAY_LEAK(api.ocsd_dt_set_gen_elem_outfn(session->tree, take_element, session));
+	api.ocsd_dt_add_callback_trcid_mem_acc(session->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, read_code, session);
 	return true;
 }
 
@@ -364,9 +364,9 @@ static void feed(struct session *session, struct cursor in)
 
 	while (cursor_left(&in) >= unit) {
 		uint32_t size = (uint32_t)(MIN(cursor_left(&in), 1 << 30) / unit * unit), used = 0;
-		ocsd_datapath_resp_t response = opencsd.ocsd_dt_process_data(session->tree, OCSD_OP_DATA,
-									     (ocsd_trc_index_t)cursor_offset(&in), size,
-									     in.at, &used);
+		ocsd_datapath_resp_t response = api.ocsd_dt_process_data(session->tree, OCSD_OP_DATA,
+									 (ocsd_trc_index_t)cursor_offset(&in), size,
+									 in.at, &used);
 
 		cursor_bytes(&in, roundup(MAX(used, 1), unit));
 		if (OCSD_DATA_RESP_IS_FATAL(response)) {
@@ -374,10 +374,10 @@ static void feed(struct session *session, struct cursor in)
 
 			if (channel->state != CHANNEL_ADRIFT)
 				lose(session->flow, channel, GAP_BAD_PACKET, channel->next);
-			opencsd.ocsd_dt_process_data(session->tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
+			api.ocsd_dt_process_data(session->tree, OCSD_OP_RESET, 0, 0, NULL, NULL);
 		}
 	}
-	opencsd.ocsd_dt_process_data(session->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
+	api.ocsd_dt_process_data(session->tree, OCSD_OP_EOT, 0, 0, NULL, NULL);
 }
 
 static void decode(const void *settings, void **state, struct flow *flow, struct cursor bytes)
@@ -392,7 +392,7 @@ static void decode(const void *settings, void **state, struct flow *flow, struct
 		return;
 	}
 	feed(&session, bytes);
-	opencsd.ocsd_destroy_dcd_tree(session.tree);
+	api.ocsd_destroy_dcd_tree(session.tree);
 	for (size_t id = 0; id < TRACE_IDS; id++)
 		if (session.channels[id].state == CHANNEL_ON)
 			stop(flow, tune_in(&session, (uint8_t)id));

@@ -27,10 +27,3 @@ extern const struct decoder intel_pt_decoder, coresight_decoder, arm_spe_decoder
 
 /* The attr of the event that the PMU of this type traced, or a zeroed one. */
 const struct perf_event_attr *trace_attr(const struct trace *trace, uint64_t pmu_type);
-
-/* Fills `functions`, a struct of as many pointers as there are names before the NULL. False if any is missing. */
-bool decoder_load_library(const char *file, const char *const *names, void *functions);
-
-/* For a list of a library's functions: its struct's members, and its names. */
-#define LIBRARY_MEMBER(name) __typeof__(name) *name;
-#define LIBRARY_NAME(name) #name,

@@ -40,8 +40,7 @@ static struct error *configure(struct trace *trace, struct cursor info, void **o
 
 	if (cursor_left(&info) <= INFO_PER_CPU * sizeof(uint64_t))
 		return error_new("its description is cut short");
-	if (!pt_packets_load_library())
-		return error_new("decoding it takes libipt, which the package libipt2 brings");
+	TRY(pt_packets_load_library());
 	for (size_t i = 0; i < INFO_WORDS; i++)
 		words[i] = cursor_u64(&info);
 

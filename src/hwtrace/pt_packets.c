@@ -5,15 +5,19 @@
 
 #include <inttypes.h>
 
+#include "base/library.h"
+
 #define FUNCTIONS(each) each(pt_pkt_alloc_decoder) each(pt_pkt_free_decoder) each(pt_pkt_sync_set) each(pt_pkt_next)
 
 static struct {
-	FUNCTIONS(LIBRARY_MEMBER)
-} libipt;
+	FUNCTIONS(LIBRARY_POINTER)
+} api;
 
-bool pt_packets_load_library(void)
+struct error *pt_packets_load_library(void)
 {
-	return decoder_load_library("libipt.so.2", (const char *[]){ FUNCTIONS(LIBRARY_NAME) NULL }, &libipt);
+	static const struct library_symbol symbols[] = { FUNCTIONS(LIBRARY_SYMBOL) };
+
+	return library_load("libipt.so.2", "libipt2", symbols, COUNT_OF(symbols));
 }
 
 void pt_packets_init(struct pt_packets *packets, const struct pt_settings *settings, const struct tick_rate *rate,
@@ -24,13 +28,13 @@ void pt_packets_init(struct pt_packets *packets, const struct pt_settings *setti
 	pt_config_init(&config);
 	config.begin = (uint8_t *)(uintptr_t)bytes.start;
 	config.end = (uint8_t *)(uintptr_t)bytes.end;
-	*packets = (struct pt_packets){ settings, rate, libipt.pt_pkt_alloc_decoder(&config), bytes,
+	*packets = (struct pt_packets){ settings, rate, api.pt_pkt_alloc_decoder(&config), bytes,
 					.reference = reference };
 }
 
 void pt_packets_deinit(struct pt_packets *packets)
 {
-	libipt.pt_pkt_free_decoder(packets->decoder);
+	api.pt_pkt_free_decoder(packets->decoder);
 }
 
 /* The packet before it may end in the same two bytes, so it is the last sixteen of a longer run. */
@@ -53,7 +57,7 @@ bool pt_packets_sync(struct pt_packets *packets, uint64_t offset)
 	if (distance == SIZE_MAX)
 		return false;
 	packets->next_offset = offset + distance;
-	return libipt.pt_pkt_sync_set(packets->decoder, packets->next_offset) == 0;
+	return api.pt_pkt_sync_set(packets->decoder, packets->next_offset) == 0;
 }
 
 static void take_ip(struct pt_packets *packets, const struct pt_packet_ip *ip)
@@ -141,7 +145,7 @@ int pt_packets_next(struct pt_packets *packets)
 
 	packets->offset = packets->next_offset;
 
-	int size = libipt.pt_pkt_next(packets->decoder, packet, sizeof(*packet));
+	int size = api.pt_pkt_next(packets->decoder, packet, sizeof(*packet));
 	if (size < 0)
 		return size;
 	packets->next_offset += (unsigned)size;

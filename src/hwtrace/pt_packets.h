@@ -28,8 +28,7 @@ struct pt_packets {
 	uint64_t crystal_ticks, crystal_count, crystal, crystal_mask; /* the mask is 0 before a TMA packet */
 };
 
-/* False if libipt is not installed. */
-bool pt_packets_load_library(void);
+struct error *pt_packets_load_library(void) MUST_CHECK;
 
 /* `reference` is a TSC value from about the same time, or 0. */
 void pt_packets_init(struct pt_packets *packets, const struct pt_settings *settings, const struct tick_rate *rate,
