@@ -218,10 +218,17 @@ def test_periods_and_stacks(x86):
     assert len({(s["tid"], s["time_ns"] // 2000) for s in by_time}) == len(by_time) > len(x86.steps) * 3 // 2000
 
 
-@pytest.mark.parametrize("letters, named", [("iZ", "'Z'"), ("b?", "'?'"), ("i5m", "'m'"), ("g0", "'g'"), ("e+x", "'e'"),
+@pytest.mark.parametrize("letters, named", [("iZ", "'Z'"), ("b?", "'?'"), ("i5m", "'m'"), ("g0", "'g'"), ("e-", "'-'"),
+                                            ("e+x", "'+x'"), ("e-o-é", "'-é'"),
                                             ("g1025", "1024"), ("i99999999999999999999", "too large"), ("é", "'é'")])
 def test_a_bad_itrace_is_refused_with_its_letter(letters, named):
     assert named in tracelace("dump", f"--itrace={letters}", status=2).stderr
+
+
+@pytest.mark.parametrize("letters, is_idle", [("g", True), ("bg4", True), ("ig", False), ("gx", False)])
+def test_a_stack_with_no_samples_to_carry_it_is_pointed_out(x86, letters, is_idle):
+    pt_by_thread(main_thread(x86)).save()
+    assert ("'g' has no effect" in tracelace("report", "-d", "perf.data", f"--itrace={letters}").stderr) == is_idle
 
 
 def test_itrace_alone_and_no_itrace(x86):

@@ -207,6 +207,8 @@ struct error *hwtrace_attach(struct source *source, const struct itrace *itrace)
 		notice_warn(source->notices, "%s announces a hardware trace, but lacks its data", source->name);
 	else if (!source->summary.aux.bytes && itrace->is_given)
 		notice_warn(source->notices, "--itrace: %s holds no hardware trace", source->name);
+	else if (itrace->stack_depth && !itrace->instructions && !itrace->transactions)
+		notice_warn(source->notices, "--itrace: 'g' has no effect without 'i' or 'x'");
 	if (!file || (!file->aux_buffers.count && !has_note(file, RECORD_AUXTRACE_ERROR)))
 		return NULL;
 

@@ -10,6 +10,13 @@ enum { DEFAULT_PERIOD_NS = 100000, DEFAULT_STACK_DEPTH = 16, STACK_DEPTH_LIMIT =
 
 #define LETTERS "i, b, c, r, x, e, d and g"
 
+static void append_letter(struct buffer *out, const char *at)
+{
+	uint32_t character;
+
+	text_append_printable(out, at, MAX(text_decode_character(at, strlen(at), &character), 1));
+}
+
 /* Each of these takes what may follow its letter. */
 
 static struct error *parse_period(const char **at, struct itrace *itrace)
@@ -61,11 +68,22 @@ static struct error *parse_depth(const char **at, struct itrace *itrace)
 	return NULL;
 }
 
+static struct error *refuse_error_flag(const char *sign)
+{
+	AUTO_BUFFER(flag);
+
+	buffer_printf(&flag, "%c", *sign);
+	if (sign[1])
+		append_letter(&flag, sign + 1);
+	return error_usage("'%s' cannot follow 'e'; a sign takes o for overflows or l for lost data",
+			   buffer_terminated(&flag));
+}
+
 static struct error *parse_error_flags(const char **at, struct itrace *itrace)
 {
 	for (; **at == '+' || **at == '-'; *at += 2) {
 		if ((*at)[1] != 'o' && (*at)[1] != 'l')
-			return error_usage("'%c' after 'e' takes o for overflows or l for lost data", **at);
+			return refuse_error_flag(*at);
 		*((*at)[1] == 'o' ? &itrace->hides_overflows : &itrace->hides_losses) = **at == '-';
 	}
 	return NULL;
@@ -73,10 +91,9 @@ static struct error *parse_error_flags(const char **at, struct itrace *itrace)
 
 static struct error *refuse_letter(const char *at)
 {
-	uint32_t character;
 	AUTO_BUFFER(letter);
 
-	text_append_printable(&letter, at, MAX(text_decode_character(at, strlen(at), &character), 1));
+	append_letter(&letter, at);
 	return error_usage("'%s' is %s; the letters are " LETTERS, buffer_terminated(&letter),
 			   strchr("wpoIfmMtaGlLsqAZ", *at) ? "one of perf's that is not supported" : "unknown");
 }
