@@ -165,8 +165,14 @@ static inline void log_results(const struct machine_registers *registers, uint32
 }
 
 /* Signals are blocked from the readings to the note that they belong to, so that nothing is logged between them. */
-static struct signal_state begin_readings(uint32_t wants)
+static struct signal_state begin_readings(uint32_t wants, size_t note_size)
 {
+	enum { FRAMES_SIZE = 2048 };
+
+	/* A stack overflow must come while the program's handler can still run. */
+	for (size_t size = FRAMES_SIZE; size < 2 * FRAMES_SIZE + note_size; size += FRAMES_SIZE)
+		machine_probe_stack((long)size);
+
 	struct signal_state signals = signals_block();
 
 	watch_log_readings(wants);
@@ -182,7 +188,9 @@ static __attribute__((noinline)) void log_return(const struct machine_registers 
 	if (wants & (WANT_CPU | WANT_VARIABLES))
 		watch_log_changes(wants);
 	if (wants & WANT_READINGS)
-		signals = begin_readings(wants);
+		signals = begin_readings(wants, (wants & WANT_RESULTS) >> RESULT_STRING ?
+							3 * (size_t)connection.shared->string_limit :
+							0);
 	log_results(registers, tag, wants, time);
 	if (wants & WANT_READINGS)
 		signals_restore(signals);
@@ -238,7 +246,7 @@ static __attribute__((noinline)) void log_in_full(const struct machine_registers
 		return;
 	}
 	if (wants & WANT_READINGS)
-		signals = begin_readings(wants);
+		signals = begin_readings(wants, capture->note_size);
 	log_steps(registers, capture, tag);
 	if (wants & WANT_READINGS)
 		signals_restore(signals);
