@@ -51,6 +51,7 @@ bool attach_entry(const struct wire_visit *visit)
 	crash_stop();
 	trigger_signals_stop();
 	log_forget_session();
+	unhook_hold_off(false);
 	unhook_start_over();
 	if (!*visit->ticket) {
 		session_leave();

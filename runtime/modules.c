@@ -194,16 +194,17 @@ const struct module *modules_next(const struct module *module)
 
 void modules_update(void)
 {
+	if (connection.is_withdrawn || is_preparing)
+		return;
+	unhook_hold_off(true);
 	for_each_namespace(space)
 		if (space->debug.r_state != RT_CONSISTENT)
 			return;
 
-	if (connection.is_withdrawn || is_preparing)
-		return;
-
 	struct signal_state signals = signals_block();
 	if (take_stock() && session_is_open())
 		hook_new_modules();
+	unhook_hold_off(false);
 	signals_restore(signals);
 }
 

@@ -53,6 +53,17 @@ void unhook_as_asked(void)
 	busy_in = 0;
 }
 
+void unhook_hold_off(bool holds)
+{
+	static bool is_held;
+
+	if (holds == is_held || (holds && !session_is_open()))
+		return;
+	for (int32_t pid = holds ? (int32_t)SYSCALL(SYS_getpid) : 0; atomic_exchange(&busy_in, pid) == pid && holds;)
+		continue;
+	is_held = holds;
+}
+
 void unhook_start_over(void)
 {
 	requests_done = 0;
