@@ -25,7 +25,9 @@ set(CPACK_PACKAGE_DESCRIPTION_SUMMARY "call tracer, sampling profiler and hardwa
 set(CPACK_DEBIAN_PACKAGE_DESCRIPTION "Shows what a native program did and where its time went,
 with no rebuild and no root.")
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
-set(CPACK_DEBIAN_PACKAGE_RECOMMENDS libmicrohttpd12)
+# These are loaded only by the commands that need them.
+set(CPACK_DEBIAN_PACKAGE_RECOMMENDS "libmicrohttpd12, libncursesw6, libipt2, libopencsd1")
+set(CPACK_DEBIAN_PACKAGE_SUGGESTS "libpython3.11, libluajit-5.1-2, libdebuginfod1")
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_STRIP_FILES bin/tracelace)
 include(CPack)

@@ -6,7 +6,8 @@ static const char *statuses_of(const struct command *command)
 	return command->runs_program ?
 		       "The program's status, or 128 + N after signal N. 127 or 126 if it cannot be found or run, and 125 "
 		       "for a failure of tracelace's own." :
-		       "0, also for a recording that is cut or partly damaged; 1 for a failure; 2 for bad usage.";
+		       "0, also for a recording that is cut or partly damaged; 1 for a failure; 2 for bad usage; 3 if "
+		       "report --fail-above finds a regression.";
 }
 
 static void append_roff(struct buffer *out, const char *text)
