@@ -5,9 +5,9 @@
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/text.h"
 #include "record/aux/trace_unit.h"
+#include "record/counter.h"
 
 enum { USUAL_AREA = 4 << 20, SMALLEST_AREA = 16 << 10, ALIGNMENT = 8 };
 
@@ -148,16 +148,6 @@ void aux_recorder_follow(struct aux_recorder *recorder, const struct perf_record
 	recorder->losses += (cursor_u64(&in) & (PERF_AUX_FLAG_TRUNCATED | PERF_AUX_FLAG_PARTIAL)) != 0;
 }
 
-/* Intel PT's timestamps lack their top byte, which a decoder takes from this. */
-static uint64_t read_reference(void)
-{
-#ifdef __x86_64__
-	return __builtin_ia32_rdtsc();
-#else
-	return clock_now();
-#endif
-}
-
 /* Writes an AUXTRACE record if there is anything new, and says whether there was. */
 static bool save(struct aux_recorder *recorder, uint32_t queue, size_t granule)
 {
@@ -174,7 +164,8 @@ static bool save(struct aux_recorder *recorder, uint32_t queue, size_t granule)
 		return false;
 	buffer_fill(out, 0, sizeof(record));
 	record.position = limit ? aux_ring_snapshot(ring, limit, out) : aux_ring_drain(ring, granule, out);
-	record.reference = read_reference();
+	record.reference =
+		counter_read(); /* Intel PT's timestamps lack their top byte, which a decoder takes from this. */
 
 	size_t size = out->size - start - sizeof(record);
 	if (!size) {
