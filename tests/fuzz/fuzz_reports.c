@@ -51,7 +51,7 @@ static const struct payload *make_sample(struct player *player, unsigned operand
 	size_t size = sizeof(struct sample_payload) + player->depth * sizeof(struct sample_frame);
 	struct sample_payload *sample = arena_allocate(&player->payloads, size);
 
-	*sample = (struct sample_payload){ operand % 2, player->depth };
+	*sample = (struct sample_payload){ operand % 2, .count = player->depth };
 	for (uint32_t i = 0; i < player->depth; i++)
 		sample->frames[i] = (struct sample_frame){ .function = player->open[i], .line = operand / 2 % 2 };
 	return payload_create(&player->payloads, sample, size);
@@ -163,7 +163,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		.fields = fields,
 		.sort_keys = keys,
 		.shows_source = flags & 1,
-		.diff = { flags & 2, flags & 4, flags & 8, shape / 64 % 3 },
+		.diff = { flags & 2, flags & 4, flags & 8, .sorted_by = shape / 64 % 3 },
 	};
 	struct graph_options graph = {
 		.format = shape % 3,

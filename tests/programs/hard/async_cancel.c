@@ -31,6 +31,7 @@ TRACED void middle(void)
 
 TRACED void spin(void)
 {
+	middle();
 	sem_post(&running);
 	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, NULL);
 	for (;;)
