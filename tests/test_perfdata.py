@@ -168,11 +168,10 @@ def test_unknown_records_and_features_and_hardware_trace_are_stepped_over():
     trace = [file.record(71, file.pack("QQQIiiI", size, 0, 0, 0, -1, 0, 0)) + bytes(size) for size in (8, 300000)]
     file.records[3:3] = [file.record(70, file.pack("II", 1, 0)), *trace, file.record(55, b"new"), file.record(9999)]
     recording = file.save()
-    assert modules(recording) == TWO_PROCESSES
+    assert stacks(recording, "--no-itrace", key="module") == TWO_PROCESSES
     assert recording.info()["aux"] == {"type": "intel_pt", "buffers": 2, "bytes": 300008}
     assert recording.info()["complete"]
-    assert "not decoded" in tracelace("report").stderr
-    assert "not decoded" not in tracelace("report", "--no-itrace").stderr
+    assert "its description is cut short; --no-itrace reads the rest" in tracelace("report", status=1).stderr
 
 
 def test_a_folder_of_one_file_a_thread_is_one_recording():
