@@ -169,8 +169,9 @@ def test_unknown_records_and_features_and_hardware_trace_are_stepped_over():
     file.records[3:3] = [file.record(70, file.pack("II", 1, 0)), *trace, file.record(55, b"new"), file.record(9999)]
     recording = file.save()
     assert stacks(recording, "--no-itrace", key="module") == TWO_PROCESSES
-    assert recording.info()["aux"] == {"type": "intel_pt", "buffers": 2, "bytes": 300008}
-    assert recording.info()["complete"]
+    info = recording.json("info", "--no-itrace")
+    assert info["aux"] == {"type": "intel_pt", "buffers": 2, "bytes": 300008}
+    assert info["complete"]
     assert "its description is cut short; --no-itrace reads the rest" in tracelace("report", status=1).stderr
 
 
