@@ -34,7 +34,8 @@ def compare_recording(program: Path, floor: Path) -> tuple[int, int]:
 
     print(f"{program.name}: per call, of {calls:,} (uftrace sees {other_calls:,})")
     show_beside("time that recording adds", added, (theirs - alone) * 1e9 / other_calls, "ns", "uftrace")
-    show("  over two clock reads", f"{added / statistics.median(floors):8.2f} x    of {statistics.median(floors):.1f} ns")
+    two_reads = statistics.median(floors)
+    show("  over two clock reads", f"{added / two_reads:8.2f} x    of {two_reads:.1f} ns")
     return calls, other_calls
 
 

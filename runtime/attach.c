@@ -17,6 +17,7 @@
 
 extern void *__libc_stack_end __attribute__((visibility("default")));
 /* The one function of libc that the runtime calls: it holds the lock over the list of modules while it calls back. */
+/* NOLINTNEXTLINE(readability-redundant-declaration): this one makes it weak. */
 extern __typeof__(dl_iterate_phdr) dl_iterate_phdr __attribute__((weak, visibility("default")));
 
 wire_entry attach_entry;

@@ -129,7 +129,7 @@ def test_a_static_a_stopped_and_a_traced_process_are_refused():
         assert "statically linked" in tracelace("record", "-p", process.pid, status=125).stderr
     with running(build(source), "traced") as process:
         assert f"another tracer has it, process {os.getpid()}" in tracelace("record", "-p", process.pid,
-                                                                           status=125).stderr
+                                                                            status=125).stderr
     with running("./program") as process:
         process.send_signal(signal.SIGSTOP)
         wait_until(lambda: "T (stopped)" in Path(f"/proc/{process.pid}/status").read_text())
