@@ -1,5 +1,6 @@
 """uftrace's habits: where options may stand, files of options, and messages."""
 
+import os
 from pathlib import Path
 
 import pytest
@@ -60,7 +61,7 @@ def test_a_bad_file_of_options_is_named(contents, message):
 @pytest.mark.parametrize("line, message", [
     ("replay --opt-file=missing", "missing: cannot read it: No such file"), ("replay --opt-file=.", "Is a directory"),
     ("replay --opt-file=/dev/zero", "larger than 1 MiB"), ("replay -f time,size", "'size'"),
-    ("replay --column-offset=-1", "'-1' is not a depth"),
+    ("replay --column-offset=-1", "'-1' is not a number from 1 to 256"),
     ("replay --no-", "could be any of"), ("replay --flat=1", "--flat takes no argument"),
     ("dump --flat", "it belongs to `live`, `replay`"), ("dump --format=xml", "'xml' is not one of raw|"),
     ("replay --debug-domain=uftrace:9", "'uftrace:9'"), ("replay --debug-domain=nothing", "'nothing' is not a domain"),
@@ -91,3 +92,18 @@ def test_messages_go_to_the_log_and_a_failure_to_both():
 @pytest.mark.parametrize("line", ["-V", "replay --version", "--usage", "record -h", "--no-pager dump --help"])
 def test_questions_are_answered_without_a_recording_or_a_program(line):
     assert "tracelace " in tracelace(*line.split()).stdout
+
+
+@pytest.mark.parametrize("line, message", [
+    ("record --list-event", "--list-event needs a program"), ("live --list-event", "--list-event needs a program"),
+    ("record --ring 1M -d /dev/null true", "-d must name a file"), ("record --budget 0x5% true", "not a percentage"),
+    ("sample --duration 1s true", "--duration needs -p"), ("sample --duration 5", "not a length of time")])
+def test_bad_usage_of_a_command_that_records_is_refused(line, message):
+    assert message in tracelace(*line.split(), status=125).stderr
+
+
+def test_what_can_have_no_effect_gets_a_warning():
+    assert "are for a perf.data" in tracelace("report", "-d", "replay", "--symfs", ".").stderr
+    assert "changes only the filters" in tracelace("live", "-p", os.getpid(), "-D2", "--budget=5%", status=125).stderr
+    Path("empty.lua").touch()
+    assert "defines no callback" in tracelace("script", "-d", "replay", "-S", "empty.lua").stderr

@@ -343,4 +343,6 @@ def test_symbols_of_another_build_are_refused(folder):
     run("strip", build("listing.c", "-O0", output="listing"))
     done = tracelace("--with-syms", folder / "alone.uftrace", "./listing")
     assert "listing.sym is of another build" in done.stderr and " a() {" not in done.stdout
+    Path("listing.sym").touch()
+    assert "has no symbols for any module" in tracelace("--with-syms=.", "./listing").stderr
     assert "--with-syms: cannot read missing" in tracelace("replay", "--with-syms=missing", status=2).stderr

@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -192,6 +193,13 @@ def test_an_interrupt_ends_attaching_and_leaves_the_process_running():
             recorder.stderr.read()
         assert recorder.returncode == 0 and program.poll() is None
     assert Recording("perf.data").info()["complete"]
+
+
+def test_a_duration_ends_attaching_and_leaves_the_process_running():
+    with subprocess.Popen(["cat"], stdin=subprocess.PIPE) as program:
+        began = time.monotonic()
+        assert sample("-p", program.pid, "--duration", "200ms").info()["complete"]
+        assert time.monotonic() - began >= 0.2 and program.poll() is None
 
 
 def test_the_program_keeps_its_streams_environment_limits_and_status():

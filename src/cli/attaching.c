@@ -8,23 +8,13 @@ static struct error *set_process(const struct command_option *option, void *fiel
 	return quantity_parse_count(text, 1, INT32_MAX, field);
 }
 
-/* A bare number of nanoseconds would surely be a mistake. */
-static struct error *set_duration(const struct command_option *option, void *field, const char *text)
-{
-	(void)option;
-	TRY(quantity_parse_duration(text, field));
-	if (!*(uint64_t *)field || !text[strspn(text, "0123456789.")])
-		return error_usage("'%s' is not a length of time, such as 2s or 500ms", text);
-	return NULL;
-}
-
 const struct option_group attaching_options = {
 	"Attaching",
 	(const struct command_option[]){
 		{ "pid", 'p', "PID", "Hook this running process, and restore its code afterwards", set_process,
 		  offsetof(struct running, attaches_to) },
-		{ "duration", 0, "TIME", "Detach after this long (default: on Ctrl-C, or when it ends)", set_duration,
-		  offsetof(struct running, duration) },
+		{ "duration", 0, "TIME", "Detach after this long (default: on Ctrl-C, or when it ends)",
+		  option_duration, offsetof(struct running, duration) },
 		{ 0 },
 	},
 };

@@ -88,6 +88,8 @@ struct error *capturing_list_events(const char *program)
 	struct elf_file *file;
 	AUTO_BUFFER(text);
 
+	if (!program)
+		return error_usage("--list-event needs a program or a library");
 	/* A library need not be executable. */
 	if (!strchr(program, '/'))
 		TRY(program_find(program, &path));

@@ -16,7 +16,7 @@ extern const struct option_group capturing_options;
 /* Completes the rules, with what the filter's triggers need too. */
 struct error *capturing_prepare(struct capturing_settings *settings, const struct filter *filter,
 				enum pattern_syntax syntax) MUST_CHECK;
-/* Prints the probes of a program or a library. */
+/* Prints the probes of a program or a library. NULL is an error of usage. */
 struct error *capturing_list_events(const char *program) MUST_CHECK;
 bool capturing_is_asked(const struct capturing_settings *settings);
 void capturing_settings_deinit(struct capturing_settings *settings);

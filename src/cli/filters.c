@@ -35,7 +35,7 @@ static struct error *keep_trace(const struct command_option *option, void *optio
 	return keep(options, OPTION_TRACE, text ?: "off");
 }
 
-static struct error *option_refuse_kernel(const struct command_option *option, void *field, const char *text)
+static struct error *refuse_kernel(const struct command_option *option, void *field, const char *text)
 {
 	(void)option, (void)field, (void)text;
 	return error_usage(KERNEL_COMES_LATER);
@@ -63,12 +63,12 @@ const struct option_group filter_option_group = {
 		{ "match", 0, "regex|glob", "How patterns are written (default: regex)", keep_match, 0 },
 		{ "trace", 0, "on|off", "Whether tracing is on, until a trigger switches it", keep_trace, 0 },
 		{ "disable", 0, NULL, "The same as --trace=off", keep_trace, 0 },
-		{ "kernel", 'k', NULL, "Kernel functions cannot be traced yet", option_refuse_kernel, 0 },
-		{ "kernel-depth", 'K', "DEPTH", "Likewise", option_refuse_kernel, 0 },
-		{ "kernel-buffer", 0, "SIZE", "Likewise", option_refuse_kernel, 0 },
-		{ "kernel-full", 0, NULL, "Likewise", option_refuse_kernel, 0 },
-		{ "kernel-only", 0, NULL, "Likewise", option_refuse_kernel, 0 },
-		{ "kernel-skip-out", 0, NULL, "Likewise", option_refuse_kernel, 0 },
+		{ "kernel", 'k', NULL, "Kernel functions cannot be traced yet", refuse_kernel, 0 },
+		{ "kernel-depth", 'K', "DEPTH", "Likewise", refuse_kernel, 0 },
+		{ "kernel-buffer", 0, "SIZE", "Likewise", refuse_kernel, 0 },
+		{ "kernel-full", 0, NULL, "Likewise", refuse_kernel, 0 },
+		{ "kernel-only", 0, NULL, "Likewise", refuse_kernel, 0 },
+		{ "kernel-skip-out", 0, NULL, "Likewise", refuse_kernel, 0 },
 		{ 0 },
 	},
 };

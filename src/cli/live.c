@@ -4,6 +4,7 @@
 #include "cli/reading.h"
 #include "cli/replaying.h"
 #include "cli/scripting.h"
+#include "cli/summary.h"
 #include "formats/formats.h"
 #include "views/report/report.h"
 
@@ -81,7 +82,7 @@ static struct error *record_and_show(struct live_settings *settings, struct invo
 	TRY(recording_open_file(fcntl(output.fd, F_DUPFD_CLOEXEC, 0), path ?: "the recording", &terminal_notices,
 				&source));
 	TRY(reading_show_source(&settings->reading, source, show, settings));
-	tracing_summarize(&result, path);
+	summary_tell_tracing(&result, path);
 	return NULL;
 }
 
@@ -91,7 +92,7 @@ static struct error *run(void *context, struct invocation *invocation)
 
 	if (settings->agent_pid)
 		return tracing_tell_agent(&settings->tracing, settings->agent_pid, invocation);
-	if (*invocation->operands && settings->tracing.capturing.lists_events)
+	if (settings->tracing.capturing.lists_events)
 		return capturing_list_events(invocation->operands[0]);
 	return *invocation->operands ? record_and_show(settings, invocation) :
 				       error_usage("`live` needs PROGRAM [ARGUMENT...]");

@@ -2,6 +2,8 @@
 
 #include <sys/stat.h>
 
+#include "filter/quantity.h"
+
 struct error *option_set(const struct command_option *option, void *field, const char *text)
 {
 	(void)option, (void)text;
@@ -44,6 +46,16 @@ struct error *option_folder(const struct command_option *option, void *field, co
 	if (stat(text, &status))
 		return error_usage("cannot read %s: %m", text);
 	return S_ISDIR(status.st_mode) ? option_text(option, field, text) : error_usage("%s is not a folder", text);
+}
+
+/* A bare number of nanoseconds would surely be a mistake. */
+struct error *option_duration(const struct command_option *option, void *field, const char *text)
+{
+	(void)option;
+	TRY(quantity_parse_duration(text, field));
+	if (!*(uint64_t *)field || !text[strspn(text, "0123456789.")])
+		return error_usage("'%s' is not a length of time, such as 2s or 500ms", text);
+	return NULL;
 }
 
 struct error *option_ignore(const struct command_option *option, void *field, const char *text)

@@ -3,12 +3,13 @@
 #include <inttypes.h>
 
 #include "analysis/compensated.h"
+#include "base/text.h"
 #include "formats/formats.h"
 #include "hwtrace/hwtrace.h"
 #include "symbols/locator.h"
 #include "symbols/symbol_folder.h"
 
-static struct error *option_itrace(const struct command_option *option, void *field, const char *text)
+static struct error *set_itrace(const struct command_option *option, void *field, const char *text)
 {
 	(void)option;
 	return itrace_parse(text ?: "", field);
@@ -29,7 +30,7 @@ const struct option_group reading_options = {
 		{ "no-inline", 0, NULL, "Count samples in inlined code for the function that holds it", option_set,
 		  offsetof(struct reading_settings, source.no_inline) },
 		{ "itrace", 0, "[LETTERS]",
-		  "Show a hardware trace as instructions (i), branches (b, c, r) or packets (d)", option_itrace,
+		  "Show a hardware trace as instructions (i), branches (b, c, r) or packets (d)", set_itrace,
 		  offsetof(struct reading_settings, itrace) },
 		{ "no-itrace", 0, NULL, "Step over a hardware trace", option_set,
 		  offsetof(struct reading_settings, source.no_itrace) },
@@ -80,11 +81,21 @@ static struct error *compensate(struct source **source)
 	return NULL;
 }
 
-struct error *reading_prepare(const struct reading_settings *settings, struct source **opened)
+static void warn_of_idle_options(const struct source_options *options, const struct source *source)
+{
+	if ((options->symfs || options->kallsyms) && !text_equal(source->operations->format, "perf.data"))
+		notice_warn(&terminal_notices,
+			    "--symfs and --kallsyms are for a perf.data, which %s is not; see --with-syms",
+			    source->name);
+}
+
+/* Filters put another source in its place. After a failure, it has been destroyed. */
+static struct error *prepare(const struct reading_settings *settings, struct source **opened)
 {
 	struct source *source = *opened;
 
 	source->options = settings->source;
+	warn_of_idle_options(&settings->source, source);
 	if (settings->symbol_folder)
 		symbol_folder_attach(source->catalog, settings->symbol_folder, &terminal_notices);
 	tell_contents(source);
@@ -105,7 +116,7 @@ struct error *reading_prepare(const struct reading_settings *settings, struct so
 struct error *reading_show_source(const struct reading_settings *settings, struct source *source, view_function *show,
 				  const void *options)
 {
-	TRY(reading_prepare(settings, &source));
+	TRY(prepare(settings, &source));
 
 	struct error *outcome = NULL;
 	struct view view = {

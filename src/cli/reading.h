@@ -34,10 +34,6 @@ extern const struct option_group reading_options, showing_options;
 
 typedef void view_function(const struct view *view, const void *options);
 
-/* Applies the settings to a source that was just opened. The two below do this themselves. Filters put another
- * source in its place. After a failure, it has been destroyed. */
-struct error *reading_prepare(const struct reading_settings *settings, struct source **source) MUST_CHECK;
-
 /* Opens the recording and shows it on standard output. */
 struct error *reading_show(const struct reading_settings *settings, view_function *show, const void *options)
 	MUST_CHECK;

@@ -3,6 +3,7 @@
 #include "cli/flight.h"
 #include "cli/remote.h"
 #include "cli/scripting.h"
+#include "cli/summary.h"
 #include "formats/formats.h"
 #include "record/remote/sender.h"
 
@@ -24,6 +25,12 @@ static const struct option_group record_options = {
 	},
 };
 
+static struct error *settle_flight(struct record_settings *settings, bool has_file)
+{
+	return flight_settle(&settings->tracing.running.flight, filter_options_syntax(&settings->tracing.filters),
+			     has_file);
+}
+
 static struct error *record_to_host(struct record_settings *settings, struct invocation *invocation)
 {
 	CLEANUP(output_close) struct output output = { .fd = -1 };
@@ -33,6 +40,7 @@ static struct error *record_to_host(struct record_settings *settings, struct inv
 
 	if (settings->scripting.path)
 		return error_usage("-S reads the recording back, so it does not go with --host; see `recv --run-cmd`");
+	TRY(settle_flight(settings, false));
 	TRY(remote_endpoint(&settings->remote, &receiver));
 	TRY(sender_open(&output, &receiver, path_base_name(settings->path ?: DEFAULT_RECORDING), &place));
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
@@ -42,7 +50,7 @@ static struct error *record_to_host(struct record_settings *settings, struct inv
 		notice_warn(&terminal_notices, "%s may lack even what was sent: %s", buffer_terminated(&place),
 			    error ? error->message : "the connection was lost");
 	error_destroy(error);
-	tracing_summarize(&result, buffer_terminated(&place));
+	summary_tell_tracing(&result, buffer_terminated(&place));
 	return NULL;
 }
 
@@ -55,8 +63,6 @@ static struct error *run(void *context, struct invocation *invocation)
 	if (settings->tracing.capturing.lists_events)
 		return capturing_list_events(invocation->operands[0]);
 	TRY(attaching_check(&settings->tracing.running, invocation));
-	TRY(flight_settle(&settings->tracing.running.flight, filter_options_syntax(&settings->tracing.filters),
-			  !settings->remote.host && !text_equal(settings->path ?: "", "-")));
 	settings->scripting.request.is_recording = true;
 	TRY(scripting_prepare_recording(&settings->scripting, &record_command, settings));
 	if (settings->remote.host)
@@ -64,10 +70,11 @@ static struct error *run(void *context, struct invocation *invocation)
 	if (settings->remote.port || settings->remote.token_path)
 		return error_usage("--port and --token-file need --host");
 	TRY(output_open(&output, settings->path ?: DEFAULT_RECORDING));
+	TRY(settle_flight(settings, output.temporary_path));
 	if (settings->scripting.path && !output.temporary_path)
 		return error_usage("-S reads the recording back, so -d must name a file");
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
-	tracing_summarize(&result, output.is_standard_output ? "the pipe" : output.path);
+	summary_tell_tracing(&result, output.is_standard_output ? "the pipe" : output.path);
 	return scripting_run_on_output(&settings->scripting, &settings->tracing, &(struct reading_settings){ 0 },
 				       &output, invocation);
 }

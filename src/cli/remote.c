@@ -4,6 +4,7 @@
 
 #include "base/file.h"
 #include "base/text.h"
+#include "filter/quantity.h"
 
 static struct error *read_token(struct remote_settings *settings, const char **token)
 {
@@ -31,11 +32,10 @@ static struct error *read_token(struct remote_settings *settings, const char **t
 
 struct error *remote_endpoint(struct remote_settings *settings, struct endpoint *endpoint)
 {
-	char *end = NULL;
-	unsigned long port = settings->port ? strtoul(settings->port, &end, 10) : DEFAULT_PORT;
+	uint32_t port = DEFAULT_PORT;
 
-	if (end && (*end || !isdigit((unsigned char)*settings->port) || port > UINT16_MAX))
-		return error_usage("--port: '%s' is not a number from 0 to %d", settings->port, UINT16_MAX);
+	if (settings->port)
+		TRY(error_within(quantity_parse_count(settings->port, 0, UINT16_MAX, &port), "--port"));
 	*endpoint = (struct endpoint){ .host = settings->host, .port = (uint16_t)port };
 	return read_token(settings, &endpoint->token);
 }

@@ -1,15 +1,11 @@
 #include "cli/replaying.h"
 
+#include "filter/quantity.h"
+
 static struct error *set_column_offset(const struct command_option *option, void *field, const char *text)
 {
-	char *end;
-	unsigned long offset = strtoul(text, &end, 10);
-
 	(void)option;
-	if (*end || offset < 1 || offset > COLUMN_OFFSET_LIMIT)
-		return error_usage("'%s' is not a depth from 1 to %d", text, COLUMN_OFFSET_LIMIT);
-	*(unsigned *)field = (unsigned)offset;
-	return NULL;
+	return quantity_parse_count(text, 1, COLUMN_OFFSET_LIMIT, field);
 }
 
 void replaying_adapt(struct replaying_settings *settings, struct narrowing *narrowing)

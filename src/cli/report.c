@@ -3,6 +3,7 @@
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/reading.h"
+#include "filter/quantity.h"
 
 enum { STATUS_ABOVE_LIMIT = 3 };
 
@@ -65,14 +66,10 @@ static struct error *set_sort_column(const struct command_option *option, void *
 static struct error *set_limit(const struct command_option *option, void *field, const char *text)
 {
 	struct diff_policy *policy = field;
-	char *end;
 
 	(void)option;
 	policy->has_limit = true;
-	policy->limit = strtod(text, &end);
-	if (end == text || !(policy->limit >= 0 && policy->limit <= 1e9) || !text_equal(end, "%"))
-		return error_usage("'%s' is not a percentage, such as 10%%", text);
-	return NULL;
+	return quantity_parse_percentage(text, &policy->limit);
 }
 
 #define FIELD(member) offsetof(struct report_settings, member)

@@ -3,7 +3,7 @@
 #include "filter/quantity.h"
 #include "record/call_samples.h"
 
-enum { BACKLOG_LIMIT = 256 << 20, PRIORITY_LIMIT = 99 };
+enum { BACKLOG_LIMIT = 256 << 20, PRIORITY_LIMIT = 99, BUDGET_LIMIT = 1000 };
 
 static struct error *add_signals(const struct command_option *option, void *field, const char *text)
 {
@@ -34,12 +34,12 @@ static struct error *set_priority(const struct command_option *option, void *fie
 
 static struct error *set_budget(const struct command_option *option, void *field, const char *text)
 {
-	char *end;
-	double percent = strtod(text, &end);
+	double percent;
 
 	(void)option;
-	if (end == text || !(percent > 0 && percent <= 1000) || strcmp(end, "%") != 0)
-		return error_usage("'%s' is not a percentage from 0 to 1000, such as 5%%", text);
+	TRY(quantity_parse_percentage(text, &percent));
+	if (percent <= 0 || percent > BUDGET_LIMIT)
+		return error_usage("'%s' is not a percentage above 0 and up to %d", text, BUDGET_LIMIT);
 	*(double *)field = percent / 100;
 	return NULL;
 }

@@ -1,10 +1,10 @@
 #include <ctype.h>
 #include <errno.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/text.h"
 #include "cli/command.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
 #include "formats/perfdata/layout.h"
 #include "record/child.h"
@@ -153,6 +153,8 @@ static const struct option_group target_options = {
 		{ "tid", 't', "TIDS", "Running threads", add_ids, FIELD(request.threads) },
 		{ "all-cpus", 'a', NULL, "Everything that runs", option_set, FIELD(request.all_cpus) },
 		{ "cpu", 'C', "CPUS", "What runs on these CPUs, such as 0,2-3", add_ids, FIELD(request.cpus) },
+		{ "duration", 0, "TIME", "Stop after this long (default: on Ctrl-C, or when they end)", option_duration,
+		  FIELD(request.duration) },
 		{ 0 },
 	},
 };
@@ -204,6 +206,8 @@ static struct error *check_request(const struct sample_request *request)
 {
 	if (request_samples_program(request) && !*request->arguments)
 		return error_usage("`sample` needs PROGRAM [ARGUMENT...], or one of -p, -t, -a and -C");
+	if (request->duration && *request->arguments)
+		return error_usage("--duration needs -p, -t, -a or -C, and no program: one is sampled until it ends");
 	if (request->all_cpus && request_names_tasks(request))
 		return error_usage("-a samples every process, so it does not go with -p or -t");
 	if (request->processes.ids.count && request->threads.ids.count)
@@ -213,27 +217,6 @@ static struct error *check_request(const struct sample_request *request)
 	if (request->off_cpu && request->cpus.ids.count)
 		return error_usage("--off-cpu does not go with -C: a thread may wake on another CPU");
 	return NULL;
-}
-
-static void summarize(const struct sample_result *result, const char *path)
-{
-	AUTO_BUFFER(line);
-
-	if (WIFSIGNALED(result->wait_status))
-		notice_tell(&terminal_notices, "the program was ended by signal %d (%s)", WTERMSIG(result->wait_status),
-			    strsignal(WTERMSIG(result->wait_status)));
-	if (result->trace_bytes)
-		buffer_printf(&line, "%s of trace, ", size_text(result->trace_bytes).text);
-	if (result->samples || !result->trace_bytes)
-		buffer_printf(&line, "%s sample%s, ", count_text(result->samples).text, plural(result->samples));
-	buffer_printf(&line, "%s in %s", size_text(result->bytes).text, path);
-	if (result->stacks)
-		buffer_printf(&line, "; %.1f%% of stacks are cut",
-			      100 * (double)result->cut_stacks / (double)result->stacks);
-	if (result->waited)
-		buffer_printf(&line, "; threads waited %s (`report --event=offcpu-time`)",
-			      duration_text(result->waited).text);
-	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));
 }
 
 static struct error *run(void *context, struct invocation *invocation)
@@ -249,7 +232,7 @@ static struct error *run(void *context, struct invocation *invocation)
 	TRY(check_request(request));
 	TRY(output_open(&output, settings->path ?: PERFDATA_DEFAULT_NAME));
 	TRY(sampler_run(request, &result));
-	summarize(&result, output.is_standard_output ? "the pipe" : output.path);
+	summary_tell_sampling(&result, output.is_standard_output ? "the pipe" : output.path);
 	invocation->status = exit_status_of(result.wait_status);
 	return NULL;
 }

@@ -1,4 +1,5 @@
 #include "cli/scripting.h"
+#include "cli/summary.h"
 #include "formats/formats.h"
 
 struct script_settings {
@@ -22,6 +23,8 @@ static struct error *record_and_run(struct script_settings *settings, struct inv
 	CLEANUP(output_close) struct output output = { .fd = -1 };
 	struct record_result result;
 
+	if (settings->tracing.capturing.lists_events)
+		return capturing_list_events(invocation->operands[0]);
 	if (!*invocation->operands)
 		return error_usage("--record needs PROGRAM [ARGUMENT...]");
 	TRY(scripting_prepare_recording(&settings->scripting, &script_command, settings));
@@ -29,19 +32,9 @@ static struct error *record_and_run(struct script_settings *settings, struct inv
 	if (!output.temporary_path)
 		return error_usage("the script reads the recording back, so -d must name a file");
 	TRY(tracing_run(&settings->tracing, &output, invocation, &result));
-	tracing_summarize(&result, output.path);
+	summary_tell_tracing(&result, output.path);
 	return scripting_run_on_output(&settings->scripting, &settings->tracing, &settings->reading, &output,
 				       invocation);
-}
-
-static bool asks_for_more_than_filters(const struct tracing_settings *tracing)
-{
-	const char *bytes = (const char *)tracing;
-
-	for (size_t i = 0; i < sizeof(*tracing); i++)
-		if (bytes[i] && i - offsetof(struct tracing_settings, filters) >= sizeof(tracing->filters))
-			return true;
-	return false;
 }
 
 static struct error *run(void *context, struct invocation *invocation)
@@ -53,7 +46,7 @@ static struct error *run(void *context, struct invocation *invocation)
 		return error_usage("`script` needs -S FILE");
 	if (settings->records)
 		return record_and_run(settings, invocation);
-	if (asks_for_more_than_filters(&settings->tracing))
+	if (tracing_asks_for_more_than_filters(&settings->tracing))
 		notice_warn(&terminal_notices, "options that say how to record have no effect without --record");
 	TRY(scripting_prepare(scripting));
 	settings->reading.filters.options = settings->tracing.filters;

@@ -1,12 +1,7 @@
 #include "cli/tracing.h"
 
-#include <inttypes.h>
-#include <sys/wait.h>
-#include <unistd.h>
-
-#include "base/clock.h"
-#include "base/file.h"
 #include "base/text.h"
+#include "cli/summary.h"
 #include "cli/terminal.h"
 #include "filter/quantity.h"
 #include "record/agent.h"
@@ -47,6 +42,17 @@ void tracing_settings_deinit(struct tracing_settings *settings)
 	selection_deinit(&settings->selection);
 }
 
+/* Settings start zeroed, so any other byte that is set comes from an option. */
+bool tracing_asks_for_more_than_filters(const struct tracing_settings *settings)
+{
+	const char *bytes = (const char *)settings;
+
+	for (size_t i = 0; i < sizeof(*settings); i++)
+		if (bytes[i] && i - offsetof(struct tracing_settings, filters) >= sizeof(settings->filters))
+			return true;
+	return false;
+}
+
 static struct error *refuse_kernel_patterns(const struct filter *filter)
 {
 	array_for_each(trigger, &filter->triggers)
@@ -81,29 +87,6 @@ static struct error *prepare_filters(struct tracing_settings *settings, struct f
 	return NULL;
 }
 
-static void append_time(struct buffer *out, const char *label, uint64_t nanoseconds)
-{
-	buffer_printf(out, "%7s time: %6" PRIu64 ".%09" PRIu64 " sec\n", label, nanoseconds / SECOND,
-		      nanoseconds % SECOND);
-}
-
-static uint64_t nanoseconds_of(struct timeval time)
-{
-	return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_usec * MICROSECOND;
-}
-
-static void print_times(const struct record_result *result)
-{
-	AUTO_BUFFER(text);
-
-	append_time(&text, "elapsed", result->elapsed);
-	if (result->has_usage) {
-		append_time(&text, "system", nanoseconds_of(result->usage.ru_stime));
-		append_time(&text, "user", nanoseconds_of(result->usage.ru_utime));
-	}
-	file_write(STDERR_FILENO, text.bytes, text.size);
-}
-
 static void destroy_filter(struct filter **filter)
 {
 	filter_destroy(*filter);
@@ -136,7 +119,7 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 		request.no_events = request.no_switches = false;
 	TRY(record_program(&request, result));
 	if (settings->shows_times)
-		print_times(result);
+		summary_print_times(result);
 	invocation->status = exit_status_of(result->wait_status);
 	if (result->has_started)
 		return NULL;
@@ -161,68 +144,8 @@ struct error *tracing_tell_agent(const struct tracing_settings *settings, const 
 		return error_usage("arguments, watch points and probes cannot be added to a running recording");
 	if (!settings->filters.count)
 		return error_usage("-p needs something to change: -F, -N, -H, -C, -D, -t, -Z, -L, -T or --trace");
+	if (tracing_asks_for_more_than_filters(settings))
+		notice_warn(&terminal_notices,
+			    "-p changes only the filters, so the options that say how to record have no effect");
 	return agent_send((int32_t)pid, &settings->filters, &terminal_notices);
-}
-
-static void warn_of_loss(const struct record_result *result)
-{
-	const struct writer_totals *file = &result->file;
-
-	if (file->failure)
-		notice_warn(&terminal_notices, "%s of %s calls are missing from the recording: %s",
-			    count_text(file->unwritten_calls).text,
-			    count_text(file->calls + file->unwritten_calls).text, strerror(file->failure));
-	else if (file->lost)
-		notice_warn(&terminal_notices, "%s events were lost; `replay` shows where and why",
-			    count_text(file->lost).text);
-}
-
-/* Beside the CPU time that the program would have taken alone, where that is ours to know. */
-static void describe_overhead(const struct record_result *result, struct buffer *line)
-{
-	const double worth_telling = MILLISECOND, worth_advice = 50 * MILLISECOND, high = 0.5;
-	uint64_t cpu = result->has_usage ?
-			       nanoseconds_of(result->usage.ru_utime) + nanoseconds_of(result->usage.ru_stime) :
-			       0;
-	double added = (double)result->calls_hooked * result->call_cost, all = (double)cpu;
-	double share = added / MAX(all - added, all / 20);
-
-	if (result->functions_unhooked)
-		buffer_printf(line, "; %s unhooked to keep the budget", count_text(result->functions_unhooked).text);
-	if (added >= worth_telling)
-		buffer_printf(line, "; overhead about %s", duration_text((uint64_t)added).text);
-	if (added >= worth_telling && cpu)
-		buffer_printf(line, " (%.0f%% more CPU time)", 100 * share);
-	if (added >= worth_advice && share >= high && !result->functions_unhooked)
-		buffer_text(line, ", which --budget 5% would cut");
-}
-
-void tracing_summarize(const struct record_result *result, const char *path)
-{
-	AUTO_BUFFER(line);
-
-	if (WIFSIGNALED(result->wait_status))
-		notice_tell(&terminal_notices, "the program was ended by signal %d (%s)", WTERMSIG(result->wait_status),
-			    strsignal(WTERMSIG(result->wait_status)));
-	if (result->runs_on)
-		notice_tell(&terminal_notices, "a trigger has finished the recording; the program runs on");
-	warn_of_loss(result);
-
-	buffer_printf(&line, "%s call%s", count_text(result->file.calls).text, plural(result->file.calls));
-	if (result->threads > 1)
-		buffer_printf(&line, " in %s threads", count_text(result->threads).text);
-	if (result->processes > 1)
-		buffer_printf(&line, " of %s processes", count_text(result->processes).text);
-	if (path)
-		buffer_printf(&line, ", %s in %s", size_text(result->file.bytes).text, path);
-	buffer_printf(&line, "; %s function%s hooked",
-		      count_text(result->functions_found - result->functions_skipped).text,
-		      plural(result->functions_found - result->functions_skipped));
-	if (result->functions_skipped)
-		buffer_printf(&line, ", %s not (%s`info` lists them)", count_text(result->functions_skipped).text,
-			      path ? "" : "after `record`, ");
-	describe_overhead(result, &line);
-	if (result->stalled)
-		buffer_printf(&line, "; threads waited %s for the recorder", duration_text(result->stalled).text);
-	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));
 }

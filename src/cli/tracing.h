@@ -35,6 +35,7 @@ extern const struct option_group tracing_options, running_options;
 	}
 
 void tracing_settings_deinit(struct tracing_settings *settings);
+bool tracing_asks_for_more_than_filters(const struct tracing_settings *settings);
 
 /* Runs the operands, and sets the invocation's status to the program's. There is a recording unless this fails. */
 struct error *tracing_run(struct tracing_settings *settings, struct output *output, struct invocation *invocation,
@@ -42,5 +43,3 @@ struct error *tracing_run(struct tracing_settings *settings, struct output *outp
 /* Sends the filters to the agent of a recording that is running. */
 struct error *tracing_tell_agent(const struct tracing_settings *settings, const char *pid,
 				 const struct invocation *invocation) MUST_CHECK;
-/* The closing summary. `path` is NULL if the recording is not kept. */
-void tracing_summarize(const struct record_result *result, const char *path);

@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/reading.h"
+#include "filter/quantity.h"
 #include "formats/formats.h"
 #include "views/web/page.h"
 #include "views/web/server.h"
@@ -38,7 +39,7 @@ static const struct option_group view_options = {
 
 struct viewing {
 	const struct view_settings *settings;
-	uint16_t port;
+	uint32_t port;
 	struct baseline *baseline;
 };
 
@@ -72,7 +73,7 @@ static struct error *serve_until_stopped(const struct viewer *viewer, const stru
 	sigaddset(&endings, SIGINT);
 	sigaddset(&endings, SIGTERM);
 	pthread_sigmask(SIG_BLOCK, &endings, NULL);
-	TRY(server_create(viewer, viewing->port, &server));
+	TRY(server_create(viewer, (uint16_t)viewing->port, &server));
 	dprintf(STDOUT_FILENO, "%s\n", server_address(server));
 	if (isatty(STDERR_FILENO))
 		dprintf(STDERR_FILENO, "Open this address in a browser. Ctrl-C stops the viewer.\n");
@@ -142,15 +143,12 @@ static void read_baseline(const struct view *view, const void *context)
 static struct error *run(void *context, struct invocation *invocation)
 {
 	const struct view_settings *settings = context;
-	const char *port_text = settings->port ?: "0";
-	unsigned long port = strtoul(port_text, NULL, 10);
 	CLEANUP(baseline_deinit) struct baseline baseline = { 0 };
-	struct viewing viewing = { settings, (uint16_t)port, &baseline };
+	struct viewing viewing = { settings, .baseline = &baseline };
 	struct reading_settings other = settings->reading;
 
 	(void)invocation;
-	if (!*port_text || port_text[strspn(port_text, "0123456789")] || port > UINT16_MAX)
-		return error_usage("--port: '%s' is not a number from 0 to %d", port_text, UINT16_MAX);
+	TRY(error_within(quantity_parse_count(settings->port ?: "0", 0, UINT16_MAX, &viewing.port), "--port"));
 	if (settings->export_path && (settings->port || settings->source_folder))
 		return error_usage("--export serves nothing, so it takes no --port or --source-dir");
 	if (settings->export_path && recording_is_at(settings->export_path))

@@ -105,3 +105,16 @@ struct error *quantity_parse_timestamp(const char *text, uint64_t *nanoseconds)
 
 	return parse_as("time", "write seconds, as `replay -f time` shows them", text, units, nanoseconds);
 }
+
+struct error *quantity_parse_percentage(const char *text, double *percent)
+{
+	enum { PRECISION = 1000000 };
+	static const struct unit_name units[] = { { "%", PRECISION }, { 0 } };
+	const char *unit;
+	uint64_t parts;
+
+	if (parse(text, units, &parts, &unit) != PARSED)
+		return error_usage("'%s' is not a percentage, such as 5%%", text);
+	*percent = (double)parts / PRECISION;
+	return NULL;
+}

@@ -13,3 +13,5 @@ struct error *quantity_parse_size(const char *text, uint64_t *bytes) MUST_CHECK;
 struct error *quantity_parse_duration(const char *text, uint64_t *nanoseconds) MUST_CHECK;
 /* Seconds, as `replay -f time` shows them: "502716.387320101". */
 struct error *quantity_parse_timestamp(const char *text, uint64_t *nanoseconds) MUST_CHECK;
+/* "5%", "0.5%". The sign is needed, as a bare number could be meant as a fraction. */
+struct error *quantity_parse_percentage(const char *text, double *percent) MUST_CHECK;

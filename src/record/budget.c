@@ -97,7 +97,7 @@ static uint64_t cpu_time_of_period(struct recorder *recorder)
 		if (!process->thread_count || clock_getcpuclockid(process->pid, &clock) || clock_gettime(clock, &time))
 			continue;
 
-		uint64_t now = (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
+		uint64_t now = timespec_nanoseconds(time);
 		total += now - MIN(process->cpu_time, now);
 		process->cpu_time = now;
 	}

@@ -75,7 +75,7 @@ void facts_of_system(struct fact_sink sink, const char *command_line)
 
 static double seconds_of(struct timeval time)
 {
-	return (double)time.tv_sec + (double)time.tv_usec / 1e6;
+	return (double)timeval_nanoseconds(time) / SECOND;
 }
 
 void facts_of_ending(struct fact_sink sink, const struct child *child, uint64_t elapsed)

@@ -61,7 +61,7 @@ size_t jit_map_parse(struct jit_table *table, const char *text, size_t size, uin
 
 static const char *reason_to_distrust(const struct stat *status, uid_t owner, uint64_t started)
 {
-	uint64_t written = (uint64_t)status->st_mtim.tv_sec * SECOND + (uint64_t)status->st_mtim.tv_nsec;
+	uint64_t written = timespec_nanoseconds(status->st_mtim);
 
 	if (!S_ISREG(status->st_mode))
 		return "is not a plain file";

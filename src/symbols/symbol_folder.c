@@ -85,6 +85,8 @@ static bool add_text_file(struct symbol_folder *folder, const char *module_path,
 		return false;
 	if (!symbol_table_add_text(table, arena_copy(&folder->names, text.bytes, text.size), id))
 		return warn_of_other_build(folder, path);
+	if (next == table->symbols.count)
+		return false;
 	for (uint64_t base = lowest_address(module_path); next < table->symbols.count; next++)
 		table->symbols.items[next].address += base;
 	return true;

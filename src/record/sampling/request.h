@@ -19,6 +19,7 @@ struct sample_request {
 	char *const *arguments; /* the program, which with another target only says how long to sample; may be empty */
 	struct id_list processes, threads, cpus;
 	bool all_cpus;
+	uint64_t duration; /* in nanoseconds, where there is no program */
 
 	struct event_list events;
 	uint64_t frequency, period;

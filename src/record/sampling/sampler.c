@@ -30,6 +30,7 @@ struct sampler {
 	struct stacks stacks;
 	struct off_cpu off_cpu;
 	struct aux_recorder aux;
+	uint64_t deadline; /* by clock_now(), or 0 */
 	uint64_t latest_time; /* of any record */
 	uint64_t samples, lost, throttles;
 	uint64_t first_time, last_time; /* of the samples */
@@ -248,6 +249,7 @@ static struct error *start(struct sampler *sampler)
 		attach(sampler, own_stamp(sampler, time_now(sampler)));
 	if (path)
 		return start_program(sampler);
+	sampler->deadline = request->duration ? clock_now() + request->duration : 0;
 	notice_tell(request->notices, "sampling; Ctrl-C stops");
 	return NULL;
 }
@@ -256,7 +258,8 @@ static bool is_over(struct sampler *sampler)
 {
 	if (sampler->child.pid)
 		return child_poll(&sampler->child);
-	return is_interrupted || !sampler->counters.alive || sampler->writer.failure;
+	return is_interrupted || !sampler->counters.alive || sampler->writer.failure ||
+	       (sampler->deadline && clock_now() >= sampler->deadline);
 }
 
 static void run_rounds(struct sampler *sampler)

@@ -11,5 +11,5 @@ struct sample_result {
 	uint64_t waited; /* in nanoseconds, with `off_cpu` */
 };
 
-/* Runs until the program ends; without one, until the threads do or a signal asks us to stop. */
+/* Runs until the program ends; without one, until the threads do, the time is up or a signal asks us to stop. */
 struct error *sampler_run(struct sample_request *request, struct sample_result *result) MUST_CHECK;

@@ -181,6 +181,8 @@ static struct error *load_and_call(struct run *run, const struct script_request 
 	if (!run->has_quit && summary->samples && !summary->calls && !run->defined[ON_SAMPLE])
 		notice_warn(run->notices, "the recording has samples and no calls; define %s to see them",
 			    callback_names[ON_SAMPLE]);
+	else if (!run->has_quit && !memchr(run->defined, true, sizeof(run->defined)))
+		notice_warn(run->notices, "the script defines no callback, such as %s", callback_names[ON_ENTRY]);
 
 	struct datum beginning = context_of_beginning(&run->contexts, request->is_recording, request->command);
 	call(run, ON_BEGIN, &beginning);

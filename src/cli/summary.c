@@ -1,0 +1,115 @@
+#include "cli/summary.h"
+
+#include <inttypes.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/text.h"
+#include "cli/terminal.h"
+
+static void append_time(struct buffer *out, const char *label, uint64_t nanoseconds)
+{
+	buffer_printf(out, "%7s time: %6" PRIu64 ".%09" PRIu64 " sec\n", label, nanoseconds / SECOND,
+		      nanoseconds % SECOND);
+}
+
+void summary_print_times(const struct record_result *result)
+{
+	AUTO_BUFFER(text);
+
+	append_time(&text, "elapsed", result->elapsed);
+	if (result->has_usage) {
+		append_time(&text, "system", timeval_nanoseconds(result->usage.ru_stime));
+		append_time(&text, "user", timeval_nanoseconds(result->usage.ru_utime));
+	}
+	file_write(STDERR_FILENO, text.bytes, text.size);
+}
+
+static void tell_signal(int wait_status)
+{
+	if (WIFSIGNALED(wait_status))
+		notice_tell(&terminal_notices, "the program was ended by signal %d (%s)", WTERMSIG(wait_status),
+			    strsignal(WTERMSIG(wait_status)));
+}
+
+static void warn_of_loss(const struct record_result *result)
+{
+	const struct writer_totals *file = &result->file;
+
+	if (file->failure)
+		notice_warn(&terminal_notices, "%s of %s calls are missing from the recording: %s",
+			    count_text(file->unwritten_calls).text,
+			    count_text(file->calls + file->unwritten_calls).text, strerror(file->failure));
+	else if (file->lost)
+		notice_warn(&terminal_notices, "%s events were lost; `replay` shows where and why",
+			    count_text(file->lost).text);
+}
+
+/* Beside the CPU time that the program would have taken alone, where that is ours to know. */
+static void describe_overhead(const struct record_result *result, struct buffer *line)
+{
+	const double worth_telling = MILLISECOND, worth_advice = 50 * MILLISECOND, high = 0.5;
+	uint64_t cpu = result->has_usage ? timeval_nanoseconds(result->usage.ru_utime) +
+						   timeval_nanoseconds(result->usage.ru_stime) :
+					   0;
+	double added = (double)result->calls_hooked * result->call_cost, all = (double)cpu;
+	double share = added / MAX(all - added, all / 20);
+
+	if (result->functions_unhooked)
+		buffer_printf(line, "; %s unhooked to keep the budget", count_text(result->functions_unhooked).text);
+	if (added >= worth_telling)
+		buffer_printf(line, "; overhead about %s", duration_text((uint64_t)added).text);
+	if (added >= worth_telling && cpu)
+		buffer_printf(line, " (%.0f%% more CPU time)", 100 * share);
+	if (added >= worth_advice && share >= high && !result->functions_unhooked)
+		buffer_text(line, ", which --budget 5% would cut");
+}
+
+void summary_tell_tracing(const struct record_result *result, const char *path)
+{
+	AUTO_BUFFER(line);
+
+	tell_signal(result->wait_status);
+	if (result->runs_on)
+		notice_tell(&terminal_notices, "a trigger has finished the recording; the program runs on");
+	warn_of_loss(result);
+
+	buffer_printf(&line, "%s call%s", count_text(result->file.calls).text, plural(result->file.calls));
+	if (result->threads > 1)
+		buffer_printf(&line, " in %s threads", count_text(result->threads).text);
+	if (result->processes > 1)
+		buffer_printf(&line, " of %s processes", count_text(result->processes).text);
+	if (path)
+		buffer_printf(&line, ", %s in %s", size_text(result->file.bytes).text, path);
+	buffer_printf(&line, "; %s function%s hooked",
+		      count_text(result->functions_found - result->functions_skipped).text,
+		      plural(result->functions_found - result->functions_skipped));
+	if (result->functions_skipped)
+		buffer_printf(&line, ", %s not (%s`info` lists them)", count_text(result->functions_skipped).text,
+			      path ? "" : "after `record`, ");
+	describe_overhead(result, &line);
+	if (result->stalled)
+		buffer_printf(&line, "; threads waited %s for the recorder", duration_text(result->stalled).text);
+	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));
+}
+
+void summary_tell_sampling(const struct sample_result *result, const char *path)
+{
+	AUTO_BUFFER(line);
+
+	tell_signal(result->wait_status);
+	if (result->trace_bytes)
+		buffer_printf(&line, "%s of trace, ", size_text(result->trace_bytes).text);
+	if (result->samples || !result->trace_bytes)
+		buffer_printf(&line, "%s sample%s, ", count_text(result->samples).text, plural(result->samples));
+	buffer_printf(&line, "%s in %s", size_text(result->bytes).text, path);
+	if (result->stacks)
+		buffer_printf(&line, "; %.1f%% of stacks are cut",
+			      100 * (double)result->cut_stacks / (double)result->stacks);
+	if (result->waited)
+		buffer_printf(&line, "; threads waited %s (`report --event=offcpu-time`)",
+			      duration_text(result->waited).text);
+	notice_tell(&terminal_notices, "%s", buffer_terminated(&line));
+}
