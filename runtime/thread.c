@@ -55,15 +55,17 @@ uint32_t thread_cpu(void)
 
 /*
  * A thread's descriptor lies at the top of its stack, and holds that stack's address and size side by side. Their
- * offset is private to libc, so they are recognised by their values. A wrong answer only misplaces coroutines.
+ * offset is private to libc, so they are recognised by their values. A wrong answer misplaces coroutines, and
+ * hides the cause of a stack overflow.
  */
 static uintptr_t stack_bottom_from_descriptor(uintptr_t descriptor)
 {
-	enum { SEARCHED_SIZE = 0x700, MOST_ABOVE = 0x2000, SMALLEST_STACK = 0x4000 };
+	enum { SEARCHED_SIZE = 0x700, MOST_ABOVE = 0x2000, SMALLEST_STACK = 0x4000, LOWEST_ADDRESS = 0x10000 };
 	const uintptr_t *words = (const uintptr_t *)descriptor;
 
+	/* Without the lower bound, a small thread ID and the pointer after it would pass for the pair. */
 	for (size_t i = 0; i < SEARCHED_SIZE / sizeof(*words); i++)
-		if (words[i] && words[i] < descriptor && words[i + 1] >= SMALLEST_STACK &&
+		if (words[i] >= LOWEST_ADDRESS && words[i] < descriptor && words[i + 1] >= SMALLEST_STACK &&
 		    words[i] + words[i + 1] - descriptor <= MOST_ABOVE)
 			return words[i];
 	return descriptor - USUAL_STACK_SIZE;

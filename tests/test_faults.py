@@ -53,6 +53,14 @@ def test_a_stack_overflow_is_explained(in_thread):
     assert "stack overflow" in said and "] caller" in said and len(said.splitlines()) < 50
 
 
+def test_a_stack_is_found_for_a_thread_with_a_small_id():
+    alone = ["unshare", "--user", "--map-root-user", "--pid", "--fork", "--mount-proc"]
+    if run(*alone, "true", status=None).returncode:
+        pytest.skip("there are no user namespaces")
+    program = crashing("if (!zero) culprit()", in_thread=True)
+    assert "stack overflow" in run(*alone, TRACELACE, "record", program, status=139).stderr
+
+
 def test_the_program_sees_its_signals_at_their_defaults():
     program = build("""
         #include <signal.h>
