@@ -7,6 +7,7 @@
 
 #include <errno.h>
 #include <sys/mman.h>
+#include <time.h>
 
 #include "freestanding.h"
 #include "session.h"
@@ -39,6 +40,7 @@ struct __attribute__((aligned(MACHINE_PAGE_SIZE))) log_process {
 	_Atomic uint32_t epoch; /* the process's serial number */
 	uint32_t inline_epoch; /* the same, if the hook can read the clock itself */
 	uint32_t parent;
+	alignas(64) _Atomic uint32_t slow_writers; /* threads that are on the third way */
 };
 
 _Static_assert(offsetof(struct log_thread, epoch) == THREAD_EPOCH, "hooks.S");
@@ -58,7 +60,12 @@ static struct chain guests[GUEST_LIMIT];
 
 void log_forget_session(void)
 {
+	enum { PATIENCE_MILLISECONDS = 5000 };
+
 	connection.is_paused = true;
+	/* One that was pre-empted there would go on with its old block in the next session's memory. */
+	for (int waited = 0; log_process.slow_writers && waited < PATIENCE_MILLISECONDS; waited++)
+		SYSCALL(SYS_ppoll, NULL, 0, &(struct timespec){ .tv_nsec = 1000000 });
 	log_process.inline_epoch = 0;
 	log_process.epoch = 0;
 }
@@ -260,6 +267,18 @@ static enum attempt write_with_signals_blocked(uint32_t tag, uintptr_t slot, con
 	return DROPPED;
 }
 
+static enum attempt attempt_write(uint32_t tag, uintptr_t slot, const void *payload, size_t size)
+{
+	struct signal_state signals = signals_block();
+
+	/* Pairs with log_forget_session(): either it sees this count, or this sees its pause. */
+	log_process.slow_writers++;
+	enum attempt attempt = connection.is_paused ? DROPPED : write_with_signals_blocked(tag, slot, payload, size);
+	log_process.slow_writers--;
+	signals_restore(signals);
+	return attempt;
+}
+
 /* Returns how long it waited for the recorder. */
 static uint64_t write_slowly(uint32_t tag, uintptr_t slot, const void *payload, size_t size)
 {
@@ -267,11 +286,8 @@ static uint64_t write_slowly(uint32_t tag, uintptr_t slot, const void *payload, 
 
 	while (session_is_open()) {
 		uint32_t round = connection.shared->rounds;
-		struct signal_state signals = signals_block();
-		enum attempt attempt = write_with_signals_blocked(tag, slot, payload, size);
 
-		signals_restore(signals);
-		if (attempt != MUST_WAIT)
+		if (attempt_write(tag, slot, payload, size) != MUST_WAIT)
 			return waited;
 
 		uint64_t start = session_nanoseconds();
