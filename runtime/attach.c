@@ -10,6 +10,7 @@
 #include "freestanding.h"
 #include "log.h"
 #include "modules.h"
+#include "readable.h"
 #include "session.h"
 #include "signal_action.h"
 #include "trigger_signals.h"
@@ -50,6 +51,7 @@ bool attach_entry(const struct wire_visit *visit)
 	if (*visit->ticket && session_is_open())
 		return is_interrupted(visit);
 	crash_stop();
+	readable_stop();
 	trigger_signals_stop();
 	log_forget_session();
 	unhook_hold_off(false);

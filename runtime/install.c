@@ -8,6 +8,7 @@
 #include "freestanding.h"
 #include "observe.h"
 #include "peek.h"
+#include "readable.h"
 #include "registers.h"
 #include "session.h"
 #include "unwinding.h"
@@ -28,6 +29,8 @@ static routine *const routines[WIRE_ROUTINES] = {
 	[ROUTINE_FEXECVE] = (routine *)exec_fexecve,
 	[ROUTINE_SIGACTION] = (routine *)crash_sigaction,
 	[ROUTINE_SIGALTSTACK] = (routine *)observe_sigaltstack,
+	[ROUTINE_BRK] = (routine *)readable_brk,
+	[ROUTINE_MPROTECT] = (routine *)readable_mprotect,
 	[ROUTINE_FIND_OBJECT] = (routine *)unwinding_find_object,
 	[ROUTINE_BACKTRACE] = (routine *)unwinding_backtrace,
 };
@@ -209,6 +212,7 @@ void install_memory(struct plan_reader *reader)
 
 	read_bytes(reader, &memory, sizeof(memory));
 	peek_trust(memory.constants);
+	readable_start(memory.variables);
 	watch_set_variables(memory.watches);
 }
 

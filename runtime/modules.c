@@ -6,6 +6,7 @@
 #include "freestanding.h"
 #include "install.h"
 #include "log.h"
+#include "readable.h"
 #include "session.h"
 #include "unhook.h"
 
@@ -149,10 +150,12 @@ static void hook_new_modules(void)
 		if (entry->is_new) {
 			int failure = answered ? install(&entry->module, &plans, !is_preparing) : ENOMEM;
 
-			if (failure)
+			if (failure) {
 				log_pair(NOTE_PLAN_FAILED, place, (uint64_t)failure);
-			else
+				readable_stop(); /* it may be a libc */
+			} else {
 				announce(&entry->module, false);
+			}
 		}
 		entry->is_new = false;
 		place++;

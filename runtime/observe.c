@@ -6,6 +6,7 @@
 #include "freestanding.h"
 #include "log.h"
 #include "modules.h"
+#include "readable.h"
 #include "sandbox.h"
 
 static void before_clone(uintptr_t flags, const uintptr_t *slot)
@@ -33,6 +34,8 @@ static void before_syscall(int number, const uintptr_t *arguments, const uintptr
 		sandbox_before_prctl(arguments);
 	else if (number == SYS_seccomp)
 		sandbox_before_seccomp(arguments);
+	else
+		readable_before_syscall(number, arguments);
 }
 
 static void before_makecontext(const ucontext_t *context)
@@ -80,9 +83,6 @@ void observe(enum wire_observation what, const uintptr_t *slot, const struct mac
 	case OBSERVE_ANNOTATION:
 		log_annotation(slot, arguments);
 		break;
-	case OBSERVE_PRCTL:
-		sandbox_before_prctl(arguments->at);
-		break;
 	case OBSERVE_SYSCALL:
 		before_syscall((int)arguments->at[0], arguments->at + 1, slot);
 		break;
@@ -100,6 +100,8 @@ void observe(enum wire_observation what, const uintptr_t *slot, const struct mac
 	case OBSERVE_INSTRUMENTED_EXIT:
 		log_instrumented(NOTE_INSTRUMENTED_EXIT, slot, arguments);
 		break;
+	default:
+		before_syscall((int)(what - OBSERVE_WRAPPER), arguments->at, slot);
 	}
 }
 

@@ -1,6 +1,7 @@
 /*
  * To check an address and then read it would race with munmap() in another thread, and to catch the fault would depend
- * on the program's handlers and masks. So the kernel does the copying, unless the page cannot go away.
+ * on the program's handlers and masks. So the kernel does the copying, unless the page cannot go away, or cannot
+ * go unseen (readable.h).
  */
 #include "peek.h"
 
@@ -9,10 +10,11 @@
 #include <sys/uio.h>
 
 #include "freestanding.h"
+#include "readable.h"
 
-static struct wire_range trusted[WIRE_CONSTANT_RANGES];
+static struct wire_range trusted[WIRE_TRUSTED_MODULES];
 
-void peek_trust(const struct wire_range constants[WIRE_CONSTANT_RANGES])
+void peek_trust(const struct wire_range constants[WIRE_TRUSTED_MODULES])
 {
 	if (!trusted[0].high)
 		memcpy(trusted, constants, sizeof(trusted));
@@ -65,30 +67,51 @@ static size_t within_page(uintptr_t address, size_t size)
 	return size < rest ? size : rest;
 }
 
+static inline bool copy_within_page(void *to, uintptr_t address, size_t size, uintptr_t stack)
+{
+	if (!is_trusted(address, stack))
+		return readable_copy(to, address, size) || copy_by_kernel(to, address, size);
+	memcpy(to, (const void *)address, size);
+	return true;
+}
+
 bool peek(void *to, uintptr_t address, size_t size, uintptr_t stack)
 {
 	for (size_t done = 0, part; done < size; done += part) {
 		part = within_page(address + done, size - done);
-		if (is_trusted(address + done, stack))
-			memcpy((char *)to + done, (const void *)(address + done), part);
-		else if (!copy_by_kernel((char *)to + done, address + done, part))
+		if (!copy_within_page((char *)to + done, address + done, part, stack))
 			return false;
 	}
 	return true;
 }
 
+/* Where the first NUL is, or `size`. */
+static size_t find_nul(const char *text, size_t size)
+{
+	const uint64_t ones = UINT64_MAX / 0xff;
+	size_t at = 0;
+
+	for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
+		__builtin_memcpy(&word, text + at, sizeof(word));
+		if ((word - ones) & ~word & ones << 7)
+			break;
+	}
+	while (at < size && text[at])
+		at++;
+	return at;
+}
+
 /* A page at a time, so that one which the string does not reach is never touched. */
 long peek_string(char *to, uintptr_t address, size_t limit, uintptr_t stack)
 {
-	for (size_t done = 0; done < limit;) {
-		size_t end = done + within_page(address + done, limit - done);
-		const char *from = is_trusted(address + done, stack) ? (const char *)address : to;
-
-		if (from == to && !copy_by_kernel(to + done, address + done, end - done))
+	for (size_t done = 0, part; done < limit; done += part) {
+		part = within_page(address + done, limit - done);
+		if (!copy_within_page(to + done, address + done, part, stack))
 			return -1;
-		for (; done < end; done++)
-			if (!(to[done] = from[done]))
-				return (long)done;
+
+		size_t length = find_nul(to + done, part);
+		if (length < part)
+			return (long)(done + length);
 	}
 	return (long)limit;
 }

@@ -7,7 +7,7 @@
 #include "wire/capture.h"
 
 /* Takes note of memory that is safe to read directly. Only the first call counts. */
-void peek_trust(const struct wire_range constants[WIRE_CONSTANT_RANGES]);
+void peek_trust(const struct wire_range constants[WIRE_TRUSTED_MODULES]);
 
 /* `stack` is an address in a page of the stack that the thread is using. False unless all bytes could be read. */
 bool peek(void *to, uintptr_t address, size_t size, uintptr_t stack);

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/futex.h>
+#include <linux/membarrier.h>
 #include <linux/seccomp.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
@@ -11,6 +12,7 @@
 #include "crash.h"
 #include "freestanding.h"
 #include "log.h"
+#include "readable.h"
 #include "session.h"
 
 /* A system call, with the arguments that filters commonly look at. */
@@ -42,6 +44,11 @@ static const struct trial to_log[] = {
 static const struct trial to_take_readings[] = {
 	{ SYS_openat, { AT_FDCWD } },	      { SYS_read, { 3 } },   { SYS_close, { 3 } },
 	{ SYS_getrusage, { RUSAGE_THREAD } }, { SYS_getcpu, { 1 } },
+};
+
+static const struct trial to_read_directly[] = {
+	{ SYS_membarrier, { MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ } },
+	{ SYS_membarrier, { MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ } },
 };
 
 static const struct trial to_follow_exec[] = {
@@ -112,12 +119,15 @@ static void withdraw(void)
 {
 	log_note(NOTE_SANDBOXED, 0, NULL, 0);
 	crash_stop();
+	readable_stop();
 	log_stop();
 }
 
 /* Libraries ask whether the kernel has filters by passing none. */
 static void before_filter(const struct sock_fprog *filter)
 {
+	if (filter && !allows_all(filter, to_read_directly, COUNT_OF(to_read_directly)))
+		connection.ends_at_exec |= readable_stop();
 	if (!filter || !session_is_open())
 		return;
 	connection.forgoes_readings |= !allows_all(filter, to_take_readings, COUNT_OF(to_take_readings));

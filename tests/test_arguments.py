@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import PROGRAMS, TRACELACE, WORKLOADS, build, record, run, tracelace
+from harness import PROGRAMS, TRACELACE, WORKLOADS, Recording, build, record, run, tracelace
 from test_hard_programs import compile_program, header, numbers
 
 KEEP = "#define KEEP __attribute__((noinline))\n"
@@ -137,8 +137,16 @@ def test_a_bad_pointer_is_an_address_and_never_a_fault():
     assert len(raced) == 20000 and all(text == "there" or text.startswith("<0x") for text in raced)
 
 
-def test_strings_are_read_where_process_vm_readv_is_refused():
-    refuser = build("""#include <errno.h>
+def test_heaps_stacks_and_variables_that_are_taken_away_never_fault():
+    recording = record("-a", "--no-libcall", build("values/lost_heaps.c", "-g", "-pthread"))
+    assert arguments(recording, "here") == [["here"]] * 30
+    assert [text[:3] for text, in arguments(recording, "gone")] == ["<0x"] * 30
+    assert recording.calls()["race"] == 100000
+
+
+def refuser(action):
+    """A program that runs its arguments under a filter which answers process_vm_readv() with `action`."""
+    return build("""#include <errno.h>
         #include <linux/filter.h>
         #include <linux/seccomp.h>
         #include <sys/prctl.h>
@@ -146,17 +154,43 @@ def test_strings_are_read_where_process_vm_readv_is_refused():
         #include <unistd.h>
         int main(int count, char **words) {
             struct sock_filter steps[] = { BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1), BPF_STMT(BPF_RET, SECCOMP_RET_ERRNO | EPERM),
+                BPF_JUMP(BPF_JMP | BPF_JEQ, SYS_process_vm_readv, 0, 1), BPF_STMT(BPF_RET, ACTION),
                 BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW) };
             prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
             prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){ 4, steps });
             return execv(words[1], words + 1);
-        }""", output="refuser")
+        }""", f"-DACTION={action}", output="refuser")
+
+
+def test_strings_in_heaps_stacks_and_variables_cost_no_system_call():
+    program = build(KEEP + """#include <pthread.h>
+        #include <stdio.h>
+        #include <string.h>
+        char variable[] = "variable";
+        KEEP void take(const char *text) { __asm__ volatile("" : : "r"(text) : "memory"); }
+        KEEP void *pass(void *argument) {
+            char far[9000];
+            take(variable), take(argument), take(strdup("heap")), take(strcpy(far + 8000, "stack"));
+            return 0;
+        }
+        int main(int count, char **words) {
+            pthread_t thread;
+            return pass(words[1]) || pthread_create(&thread, 0, pass, words[1]) || pthread_join(thread, 0);
+        }""", "-pthread")
+    run(refuser("SECCOMP_RET_KILL_PROCESS"), TRACELACE, "record", "-A", "take@arg1/s", program, "argument")
+    assert arguments(Recording("tracelace.data"), "take") == [["variable"], ["argument"], ["heap"], ["stack"]] * 2
+
+
+def test_strings_are_read_where_process_vm_readv_is_refused():
     program = build("""#include <string.h>
-        int main(void) { return strlen(strdup("heap")) + strncmp((char *)0x10000, "", 0) - 4; }
+        #include <sys/mman.h>
+        int main(void) {
+            char *page = mmap(0, 1, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+            return strlen(strcpy(page, "page")) + strncmp((char *)0x10000, "", 0) - 4;
+        }
     """, "-O0", "-fno-builtin")
-    text = run(refuser, TRACELACE, "-a", "--no-event", program).stdout
-    assert 'strlen("heap") = 4;' in text
+    text = run(refuser("SECCOMP_RET_ERRNO|EPERM"), TRACELACE, "-a", "--no-event", program).stdout
+    assert 'strlen("page") = 4;' in text
 
 
 @pytest.mark.parametrize("limit", [4, 5, 17, 4096])

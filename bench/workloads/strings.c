@@ -1,4 +1,4 @@
-/* The worst case for arguments: every call passes a string on the heap, which the kernel has to copy. */
+/* A hard case for arguments: every call passes a string on the heap. */
 #include <stdio.h>
 #include <string.h>
 

@@ -19,6 +19,7 @@ typedef ARRAY(struct probe_site) probe_sites;
 struct captures {
 	struct capture_rules *rules;
 	struct notices *notices;
+	bool guards_memory; /* libc's functions that unmap are hooked, so that the runtime can read heaps directly */
 	unsigned readings; /* those that this machine can make */
 	ARRAY(struct capture *) of_functions, of_probes; /* by number; NULL where nothing is wanted */
 	struct map modules; /* struct module_data, by module */

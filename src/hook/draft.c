@@ -144,6 +144,8 @@ static struct service service_of(const struct draft *draft, const struct unit *u
 
 	if (known->traits & KNOWN_INSTRUMENT_HOOK)
 		applies = draft->study->setting.role == ROLE_EXECUTABLE;
+	if (known->traits & KNOWN_UNMAPS)
+		applies = draft->planner->captures.guards_memory && known_is_c_library(draft->study->setting.name);
 	if (applies && known->service.companion) {
 		const struct unit *other = code_map_unit_named(draft->map, known->service.companion);
 
@@ -264,6 +266,17 @@ static void rule_out_text_relocations(struct draft *draft)
 	draft->survey->references.count = 0;
 }
 
+static bool hooks_all_that_unmap(const struct draft *draft)
+{
+	size_t wanted = 0, hooked = 0;
+
+	array_for_each(unit, &draft->map->units)
+		wanted += !!(unit->known->traits & KNOWN_UNMAPS);
+	array_for_each(hook, &draft->rewrite.hooks)
+		hooked += hook->thunk.service.kind && (hook->unit->known->traits & KNOWN_UNMAPS) && !hook->failure;
+	return hooked && hooked == wanted;
+}
+
 void draft_plan(struct planner *planner, struct study *study, const struct study *const *definers, struct buffer *plan)
 {
 	struct survey *survey = study_survey(study);
@@ -286,6 +299,7 @@ void draft_plan(struct planner *planner, struct study *study, const struct study
 	array_for_each(hook, &draft.rewrite.hooks)
 		if (hook->failure && hook->thunk.function)
 			skip(&draft, hook->unit, hook->failure);
+	study->guards_memory = hooks_all_that_unmap(&draft);
 	if (draft.is_first)
 		captures_warn_of_unhooked(&planner->captures, study, &draft.rewrite.probes);
 	array_for_each(patch, &draft.rewrite.patches)

@@ -1,11 +1,14 @@
 #include "hook/known.h"
 
+#include <sys/syscall.h>
+
 #include "base/text.h"
 
 #define OBSERVE(what)                          \
 	{                                      \
 		SERVICE_OBSERVE, what, 0, NULL \
 	}
+#define WRAPPER(call) OBSERVE(OBSERVE_WRAPPER + SYS_##call)
 #define STAND_IN(routine, arguments)                       \
 	{                                                  \
 		SERVICE_STAND_IN, routine, arguments, NULL \
@@ -54,6 +57,7 @@ static const struct known_function functions[] = {
 	{ "_mcount", .traits = KNOWN_PLUMBING | KNOWN_PROFILING_HOOK },
 	{ "_setjmp", .traits = KNOWN_RETURNS_TWICE },
 	{ "_start", .traits = KNOWN_PLUMBING },
+	{ "brk", KNOWN_UNMAPS, .service = STAND_IN(ROUTINE_BRK, 1) },
 	{ "clone", .service = OBSERVE(OBSERVE_CLONE) },
 	{ "deregister_tm_clones", .traits = KNOWN_PLUMBING },
 	{ "dl_iterate_phdr", .traits = KNOWN_READS_RETURN },
@@ -69,13 +73,20 @@ static const struct known_function functions[] = {
 	{ "getcontext", .traits = KNOWN_READS_RETURN },
 	{ "jump_fcontext", .traits = KNOWN_SWITCHES_STACKS },
 	{ "longjmp", .traits = KNOWN_JUMPS },
+	{ "madvise", KNOWN_UNMAPS, .service = WRAPPER(madvise) },
 	{ "makecontext", .service = OBSERVE(OBSERVE_MAKECONTEXT) },
 	{ "mcount", .traits = KNOWN_PLUMBING | KNOWN_PROFILING_HOOK },
+	{ "mmap", KNOWN_UNMAPS, .service = WRAPPER(mmap) },
+	{ "mprotect", KNOWN_UNMAPS, .service = STAND_IN(ROUTINE_MPROTECT, 3) },
+	{ "mremap", KNOWN_UNMAPS, .service = WRAPPER(mremap) },
+	{ "munmap", KNOWN_UNMAPS, .service = WRAPPER(munmap) },
 	{ "ontop_fcontext", .traits = KNOWN_SWITCHES_STACKS },
-	{ "prctl", .service = OBSERVE(OBSERVE_PRCTL) },
+	{ "pkey_mprotect", KNOWN_UNMAPS, .service = WRAPPER(pkey_mprotect) },
+	{ "prctl", .service = WRAPPER(prctl) },
 	{ "register_tm_clones", .traits = KNOWN_PLUMBING },
 	{ "setcontext", .traits = KNOWN_SWITCHES_STACKS },
 	{ "setjmp", .traits = KNOWN_RETURNS_TWICE },
+	{ "shmat", KNOWN_UNMAPS, .service = WRAPPER(shmat) },
 	{ "sigaction", .service = STAND_IN(ROUTINE_SIGACTION, 3) },
 	{ "sigaltstack", .service = STAND_IN(ROUTINE_SIGALTSTACK, 2) },
 	{ "siglongjmp", .traits = KNOWN_JUMPS },

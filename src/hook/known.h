@@ -16,12 +16,13 @@ enum known_trait {
 	KNOWN_JUMPS = 64, /* goes on elsewhere, and calls nothing */
 	KNOWN_RETURNS_TWICE = 128,
 	KNOWN_SANITIZER = 256, /* a module that names it has its return addresses read, for reports and suppressions */
+	KNOWN_UNMAPS = 512, /* may take memory away; its service is needed only where pointers are followed */
 };
 
 /* The runtime's own interest in a function. */
 struct service {
 	enum { SERVICE_NONE, SERVICE_OBSERVE, SERVICE_STAND_IN } kind;
-	uint8_t which; /* enum wire_observation, or enum wire_routine */
+	uint16_t which; /* enum wire_observation, or enum wire_routine */
 	uint8_t argument_count;
 	const char *companion; /* a function of the same module whose address the stand-in gets too */
 };

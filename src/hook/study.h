@@ -20,6 +20,8 @@ struct study {
 	struct code_map map;
 	struct survey *survey; /* or NULL: it is large, so it is dropped once a plan is made */
 
+	bool guards_memory; /* it is a libc, and all of its functions that unmap are hooked */
+
 	struct map plans; /* struct buffer, by where the imports lead */
 	/* Of the first plan. */
 	uint64_t found;

@@ -19,6 +19,7 @@ void watched_init(struct recorder *recorder)
 	captures->rules = recorder->request->capture_rules;
 	captures->notices = recorder->request->notices;
 	captures->readings = pmu_drop_unavailable(capture_rules_readings(captures->rules), captures->notices);
+	captures->guards_memory = capture_rules_reach_calls(captures->rules) && !recorder->request->running.attaches_to;
 	recorder->session.shared->string_limit = captures_string_limit(captures);
 	recorder->session.shared->captures_returns = capture_rules_reach_returns(captures->rules);
 	recorder->captured.has_own_loop = capture_rules_reach_calls(captures->rules) && !captures->readings;
@@ -46,17 +47,11 @@ void watched_release(struct thread_values *values)
 	pmu_close(&values->pmu);
 }
 
-static struct wire_range constants_of(const struct loaded_module *module)
+/* How many of its modules cannot be unloaded. A process that we attach to may have opened any but the first itself. */
+static size_t permanent_modules(const struct thread *thread)
 {
-	GElf_Shdr header;
-	const GElf_Phdr *segment = module->study && elf_file_section(module->study->file, ".rodata", &header) ?
-					   elf_file_segment_at(module->study->file, header.sh_addr) :
-					   NULL;
-
-	if (!segment || (segment->p_flags & (PF_R | PF_W)) != PF_R)
-		return (struct wire_range){ 0 };
-	return (struct wire_range){ module->bias + segment->p_vaddr,
-				    module->bias + segment->p_vaddr + segment->p_filesz };
+	return MIN(thread->recorder->request->running.attaches_to ? 1 : thread->process->first_modules,
+		   thread->process->modules.count);
 }
 
 /* Without DWARF, a variable is taken for a signed integer. */
@@ -100,21 +95,49 @@ static struct wire_watch find_variable(struct thread *thread, size_t index)
 		thread->recorder->captured.variables[index] = field_of_variable(data, variable->name,
 										(uint32_t)symbol->size);
 		return (struct wire_watch){ module->bias + symbol->address, (uint32_t)symbol->size,
-					    .is_permanent = i < process->first_modules };
+					    .is_permanent = i < permanent_modules(thread) };
 	}
 	return (struct wire_watch){ 0 };
 }
 
+/* Of the permanent modules, the pages of the segments that hold that section. */
+static void list_segments(const struct thread *thread, const char *section, unsigned access,
+			  struct wire_range ranges[WIRE_TRUSTED_MODULES])
+{
+	uint64_t in_page = (uint64_t)getpagesize() - 1;
+	size_t count = 0;
+
+	for (size_t i = 0; i < permanent_modules(thread); i++) {
+		const struct loaded_module *module = &thread->process->modules.items[i];
+		GElf_Shdr header;
+
+		if (!module->study || !elf_file_section(module->study->file, section, &header))
+			continue;
+
+		const GElf_Phdr *segment = elf_file_segment_at(module->study->file, header.sh_addr);
+		if (segment && (segment->p_flags & (PF_R | PF_W)) == access && count < WIRE_TRUSTED_MODULES) {
+			uint64_t low = module->bias + segment->p_vaddr;
+
+			ranges[count++] = (struct wire_range){ low, (low + segment->p_memsz + in_page) & ~in_page };
+		}
+	}
+}
+
+static bool guards_memory(const struct process *process)
+{
+	array_for_each(module, &process->modules)
+		if (module->study && module->study->guards_memory)
+			return true;
+	return false;
+}
+
 void watched_describe_memory(struct thread *thread, struct buffer *reply)
 {
-	const struct process *process = thread->process;
 	struct wire_memory memory = { 0 };
 
-	for (size_t i = 0, count = 0;
-	     i < MIN(process->first_modules, process->modules.count) && count < WIRE_CONSTANT_RANGES; i++) {
-		memory.constants[count] = constants_of(&process->modules.items[i]);
-		count += memory.constants[count].high != 0;
-	}
+	list_segments(thread, ".rodata", PF_R, memory.constants);
+	if (guards_memory(thread->process))
+		list_segments(thread, ".data", PF_R | PF_W, memory.variables);
 	for (size_t i = 0; i < thread->recorder->planner.captures.rules->variables.count; i++)
 		memory.watches[i] = find_variable(thread, i);
 	thread->recorder->captured.listings++;

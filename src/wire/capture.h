@@ -12,7 +12,7 @@ enum {
 	WIRE_FEW_REGISTERS = 7,
 	WIRE_CAPTURE_LIMIT = 16 << 10, /* bytes of a note; strings get what room is left */
 	WIRE_WATCH_LIMIT = 16,
-	WIRE_CONSTANT_RANGES = 8,
+	WIRE_TRUSTED_MODULES = 8,
 };
 
 enum wire_action {
@@ -100,7 +100,8 @@ struct wire_watch {
 
 /* It follows the plans of each reply. Addresses are the process's own. */
 struct wire_memory {
-	struct wire_range constants[WIRE_CONSTANT_RANGES]; /* read-only, and never unloaded */
+	struct wire_range constants[WIRE_TRUSTED_MODULES]; /* read-only, and never unloaded */
+	struct wire_range variables[WIRE_TRUSTED_MODULES]; /* none, unless libc's calls that unmap are all hooked */
 	struct wire_watch watches[WIRE_WATCH_LIMIT];
 };
 

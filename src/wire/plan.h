@@ -27,6 +27,8 @@ enum wire_routine {
 	ROUTINE_FEXECVE,
 	ROUTINE_SIGACTION,
 	ROUTINE_SIGALTSTACK,
+	ROUTINE_BRK,
+	ROUTINE_MPROTECT,
 	ROUTINE_FIND_OBJECT,
 	ROUTINE_BACKTRACE, /* gets the address of _Unwind_GetIP too */
 	WIRE_ROUTINES
@@ -40,11 +42,11 @@ enum wire_observation {
 	OBSERVE_CLONE,
 	OBSERVE_MAKECONTEXT,
 	OBSERVE_THREAD_END,
-	OBSERVE_PRCTL,
 	OBSERVE_SYSCALL,
 	OBSERVE_ANNOTATION,
 	OBSERVE_INSTRUMENTED_ENTER,
 	OBSERVE_INSTRUMENTED_EXIT,
+	OBSERVE_WRAPPER, /* plus the number of the system call that the function makes of its arguments */
 };
 
 enum { WIRE_NO_PLAN = INT32_MAX }; /* in place of a first block */

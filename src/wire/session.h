@@ -15,7 +15,7 @@
 
 enum {
 	/* Changes whenever something in this folder does. */
-	WIRE_VERSION = 1,
+	WIRE_VERSION = 2,
 	/* Besides one for each thread, this many blocks may wait to be read before a thread has to wait. */
 	WIRE_BACKLOG_BLOCKS = 512,
 	WIRE_EXEC_SLOTS = 256,

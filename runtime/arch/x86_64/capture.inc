@@ -55,3 +55,37 @@ begin_function machine_capture_exit
 	restore_scratch
 	ret
 end_function machine_capture_exit
+
+/* To %rdi, from %rsi, %rdx bytes, within the struct machine_range at %rcx. */
+begin_function machine_copy_within
+	mov %rsi, %r8
+	mov %rcx, %r9
+	begin_sequence .Lcopied, .Lnot_copied, PROCESS_EPOCH
+	/* The end is read first, as the beginning is set first. */
+	lea (%r8, %rdx), %rax
+	cmp 8(%r9), %rax
+	ja .Lnot_copied
+	cmp (%r9), %r8
+	jb .Lnot_copied
+	jmp .Lmore_bytes
+.Lbyte:
+	dec %rdx
+	mov (%r8, %rdx), %al
+	mov %al, (%rdi, %rdx)
+.Lmore_bytes:
+	test $7, %dl
+	jnz .Lbyte
+	jmp .Lmore_words
+.Lword:
+	mov (%r8, %rdx), %rax
+	mov %rax, (%rdi, %rdx)
+.Lmore_words:
+	sub $8, %rdx
+	jae .Lword
+.Lcopied:
+	mov $1, %eax
+	ret
+	abort_label .Lnot_copied
+	xor %eax, %eax
+	ret
+end_function machine_copy_within

@@ -24,6 +24,12 @@ void machine_signal_return(void);
 /* Adds an event and its payload to the thread's block. False if there is no room, or if it was interrupted. */
 bool machine_append(struct wire_slot head, const void *payload, uint64_t payload_size);
 
+struct machine_range {
+	_Atomic uintptr_t low, high;
+};
+/* Copies the bytes if they lie in the range. False if they do not, or if it was interrupted. */
+bool machine_copy_within(void *to, uintptr_t address, uint64_t size, const struct machine_range *range);
+
 /* Writes the code of the stub that will lie at `address`. */
 void machine_write_stub(uint8_t *code, uintptr_t address, bool captures);
 
