@@ -124,6 +124,22 @@ def test_report_agrees_across_many_segments(programs, options, n, calls):
     assert recording.info()["calls"] == sum(recording.calls().values())
 
 
+def test_a_large_file_with_strings_of_every_length_is_read_in_step():
+    """Its strings are made to look like records, for a reader that starts in the middle."""
+    program = build("""
+        #include <string.h>
+        int length(const char *text) { return strlen(text); }
+        int main(void) {
+            char text[97] = "";
+            for (int i = 0; i < 96; i++) text[i] = 5 << 3;
+            for (int i = 0; i < 100000; i++) length(text + i % 97);
+        }""", "-O0", "-pg")
+    recording = record_old("--no-event", "--no-libcall", "-A", "length@arg1/s", "-R", "length@retval", program)
+    assert thread_file().stat().st_size > 8 << 20
+    assert recording.calls() == {"main": 1, "length": 100000} and recording.info()["calls"] == 100001
+    assert recording.text("replay") == uftrace("replay")
+
+
 def test_stacks_deeper_than_the_ten_bits_of_depth():
     program = build("int down(int n) { return n ? down(n - 1) + 1 : 0; }\nint main(void) { return !down(3000); }\n",
                     "-O0", "-pg")

@@ -8,7 +8,7 @@
  *     MODULE.dbg       each function's place in the source and its specs from DWARF, and the enums that those name
  *     default.opts     the -t of the recording, which did not reach the kernel's records
  *     events.txt       the names of SDT probes
- *     TID.dat          a thread's records: see walker.c
+ *     TID.dat          a thread's records: see record.h
  *     perf-cpuN.dat    the kernel's records of switches and tasks
  */
 #pragma once
@@ -156,6 +156,9 @@ uint32_t images_load(struct folder *folder, struct image *image);
 void images_deinit(struct folder *folder);
 const struct callee *images_find_callee(struct folder *folder, const struct program *program, uint64_t address,
 					uint64_t time);
+/* The same, but NULL where there is no symbol. */
+const struct callee *images_find_named_callee(struct folder *folder, const struct program *program, uint64_t address,
+					      uint64_t time);
 /* The name of the function or variable at an address, or NULL. */
 const char *images_find_name(struct folder *folder, const struct program *program, uint64_t address, uint64_t time);
 /* When the program next loads a library, or UINT64_MAX. */
@@ -167,20 +170,6 @@ void specs_read_well_known(struct folder *folder, enum direction direction, char
 /* Works out what uftrace stored for this function, as it did when it recorded. */
 void specs_choose(const struct folder *folder, const struct image_symbol *symbol, struct callee *callee);
 void specs_deinit(struct folder *folder);
-
-/* payloads.c: what follows a record. Values are appended to `out`. */
-struct payload_context {
-	struct folder *folder;
-	const struct program *program;
-	uint64_t time;
-};
-void payload_read_values(struct payload_context context, const struct callee *callee, enum direction direction,
-			 struct cursor *in, struct buffer *out);
-/* The size of values that have no string among them; else 0. */
-size_t payload_fixed_size(const value_specs *specs);
-/* The size of these values, which is more than `room` if they do not fit. */
-size_t payload_size(const value_specs *specs, const char *bytes, size_t room);
-void payload_read_marker(const struct folder *folder, uint64_t number, struct cursor data, struct buffer *out);
 
 /* segments.c */
 void segments_find(struct folder *folder);

@@ -174,8 +174,8 @@ static struct callee *nameless_callee(struct folder *folder, const struct image 
 	return callee;
 }
 
-const struct callee *images_find_callee(struct folder *folder, const struct program *program, uint64_t address,
-					uint64_t time)
+static const struct callee *find_callee(struct folder *folder, const struct program *program, uint64_t address,
+					uint64_t time, bool needs_name)
 {
 	struct image *image = NULL;
 	uint64_t offset = address;
@@ -185,9 +185,23 @@ const struct callee *images_find_callee(struct folder *folder, const struct prog
 	if (symbol && !symbol->callee)
 		name_callee(folder, image, symbol);
 
-	const struct callee *callee = symbol ? symbol->callee : nameless_callee(folder, image, address, offset);
+	const struct callee *callee = symbol	 ? symbol->callee :
+				      needs_name ? NULL :
+						   nameless_callee(folder, image, address, offset);
 	pthread_mutex_unlock(&folder->naming);
 	return callee;
+}
+
+const struct callee *images_find_callee(struct folder *folder, const struct program *program, uint64_t address,
+					uint64_t time)
+{
+	return find_callee(folder, program, address, time, false);
+}
+
+const struct callee *images_find_named_callee(struct folder *folder, const struct program *program, uint64_t address,
+					      uint64_t time)
+{
+	return find_callee(folder, program, address, time, true);
 }
 
 const char *images_find_name(struct folder *folder, const struct program *program, uint64_t address, uint64_t time)

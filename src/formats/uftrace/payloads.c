@@ -1,9 +1,9 @@
-/* What follows a record: a call's values, each padded to four bytes, or an event's data. */
+#include "formats/uftrace/payloads.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
 #include "formats/uftrace/enums.h"
-#include "formats/uftrace/folder.h"
 
 enum { LONGEST_STRING = 98, FIELD_LIMIT = 3 };
 

@@ -39,3 +39,9 @@ static inline uint16_t plain_bits(enum record_type type, int32_t level)
 {
 	return (uint16_t)(type | MAGIC | (uint32_t)level << LEVEL_SHIFT);
 }
+
+/* For a table of a power of two. */
+static inline size_t address_slot(uint64_t address, size_t slots)
+{
+	return (address >> 4 ^ address >> 16) & (slots - 1);
+}

@@ -72,7 +72,7 @@ static bool may_leap(const struct folder *folder, const struct strand *strand)
 	return true;
 }
 
-static void measure_file(const struct folder *folder, struct strand *strand, stretch_list *stretches)
+static void measure_file(struct folder *folder, struct strand *strand, stretch_list *stretches)
 {
 	char name[24];
 
@@ -82,20 +82,21 @@ static void measure_file(const struct folder *folder, struct strand *strand, str
 	if (fd < 0 && errno != ENOENT)
 		strand->trouble = "its file cannot be read";
 	if (fd >= 0 && strand->file_size > STRETCH_SIZE && may_leap(folder, strand))
-		stretches_find(stretches, fd, strand->file_size);
+		stretches_find(stretches, folder, strand, fd);
 }
 
-/* Returns how many events it passed. It never passes the start of a stretch. */
+/* Returns how many events it passed. It slows down ahead of a stretch, so as to come to its very beginning. */
 static size_t advance(struct walker *walker, const stretch_list *stretches)
 {
-	uint64_t offset = walker_offset(walker), left = STRETCH_SIZE - offset % STRETCH_SIZE;
+	enum { USUAL_LARGEST_RECORD = 256 };
+	uint64_t offset = walker_offset(walker), index = offset / STRETCH_SIZE;
 	struct event events[EVENT_BATCH];
 
-	if (left == STRETCH_SIZE && offset / STRETCH_SIZE < stretches->count &&
-	    walker_leap(walker, &stretches->items[offset / STRETCH_SIZE]))
-		return STRETCH_RECORDS;
+	if (index < stretches->count && walker_leap(walker, &stretches->items[index]))
+		return stretches->items[index].records;
 
-	size_t count = walker_read(walker, events, MIN(EVENT_BATCH, howmany(left, RECORD_SIZE)));
+	size_t left = index + 1 < stretches->count ? STRETCH_SIZE - offset % STRETCH_SIZE : SIZE_MAX / 2;
+	size_t count = walker_read(walker, events, MIN(EVENT_BATCH, howmany(left, USUAL_LARGEST_RECORD)));
 	arena_reset(&walker->payloads);
 	return count;
 }

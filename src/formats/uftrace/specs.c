@@ -2,7 +2,7 @@
 #include <strings.h>
 
 #include "base/text.h"
-#include "formats/uftrace/folder.h"
+#include "formats/uftrace/payloads.h"
 #include "symbols/demangle.h"
 
 enum { RULE_LIMIT = 4096, PATTERN_SIZE_LIMIT = 1024, REPEAT_LIMIT = 8 };

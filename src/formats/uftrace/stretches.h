@@ -1,24 +1,27 @@
 /*
- * A walk is serial, and most of a file is plain entries and exits. So a large file is first looked through on every
- * core, a stretch at a time, and the walk that leaves the bookmarks leaps over each stretch that fits where it stands.
+ * A walk is serial, and most of a file is entries and exits. So a large file is first looked through on every core, a
+ * stretch at a time, and the walk that leaves the bookmarks leaps over each stretch that fits where it stands.
  */
 #pragma once
 
+#include "formats/uftrace/folder.h"
 #include "formats/uftrace/record.h"
 
-enum { STRETCH_RECORDS = 4096, STRETCH_SIZE = STRETCH_RECORDS * RECORD_SIZE };
+enum { STRETCH_SIZE = 64 << 10 };
 
 struct stretch {
-	bool is_plain; /* only entries and exits with no payload, in order, that nest; else the rest is not set */
+	bool is_plain; /* only entries and exits, in order, that nest; else the rest is not set */
+	uint64_t begin, end; /* offsets. The first is a guess, which holds if a walk comes to it */
+	uint32_t records;
 	uint64_t first_time, last_time;
 	int32_t first_level; /* of the call that is open at its start */
-	/* The exits of calls that began before it, and then the entries of those that it leaves open. */
+	/* The exits of calls that began before it, and then the entries of those that it leaves open. No payloads. */
 	ARRAY(struct record) unpaired;
 	size_t exits;
 };
 
 typedef ARRAY(struct stretch) stretch_list;
 
-/* Item N is of the bytes from N * STRETCH_SIZE. */
-void stretches_find(stretch_list *stretches, int fd, uint64_t file_size);
+/* Item N is of the records that begin in the Nth STRETCH_SIZE bytes. */
+void stretches_find(stretch_list *stretches, struct folder *folder, const struct strand *strand, int fd);
 void stretches_deinit(stretch_list *stretches);

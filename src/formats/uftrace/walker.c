@@ -3,18 +3,13 @@
 #include <stdio.h>
 
 #include "base/file.h"
+#include "formats/uftrace/payloads.h"
 
 enum {
 	WINDOW_SIZE = 128 << 10,
-	PAYLOAD_LIMIT = 16 << 10,
 	FEWEST_KNOWN = 16,
 	MOST_KNOWN = 4096,
 };
-
-static inline size_t slot_of(uint64_t address, size_t slots)
-{
-	return (address >> 4 ^ address >> 16) & (slots - 1);
-}
 
 static void forget_addresses(struct walker *walker, uint64_t time)
 {
@@ -86,34 +81,9 @@ static struct cursor look_ahead(struct walker *walker)
 			   MIN(window->size - walker->used, WANTED));
 }
 
-/* A payload was read rightly if a record follows it. With wrong specs, that is most unlikely. */
-static inline bool may_follow(struct record next, struct record record)
+static inline bool is_plain(const struct known_address *known, uint64_t address)
 {
-	enum { LEEWAY = 1 << 30 };
-
-	return (next.word & MAGIC_MASK) == MAGIC &&
-	       ((next.word & TYPE_MASK) == RECORD_LOST || next.time + LEEWAY >= record.time);
-}
-
-/* Where the record after a call's values starts, or NULL if that is not plain. A record can start at `last`. */
-static inline const char *skip_values(const struct known_address *known, const char *at, const char *last)
-{
-	struct record record = record_at(at);
-	enum direction direction = record.word & RECORD_EXIT ? ON_EXIT : ON_ENTRY;
-
-	at += RECORD_SIZE;
-	if (known->address != record.word >> ADDRESS_SHIFT || !known->is_plain || at >= last)
-		return NULL;
-
-	size_t room = MIN((size_t)(last - at), PAYLOAD_LIMIT) & -sizeof(uint64_t);
-	size_t size = known->callee->fixed_sizes[direction] ?: payload_size(&known->callee->specs[direction], at, room);
-	if (!size || size > room)
-		return NULL;
-	/* A branch for the commonest size lets the processor start on the next record before it knows this one's. */
-	if (size <= sizeof(uint64_t) && may_follow(record_at(at + sizeof(uint64_t)), record))
-		return at + sizeof(uint64_t);
-	at += roundup(size, sizeof(uint64_t));
-	return may_follow(record_at(at), record) ? at : NULL;
+	return known->address == address && known->is_plain;
 }
 
 /* The hot loop: entries and exits that nest as expected, need no payload, and come before `limit`. */
@@ -128,6 +98,7 @@ __attribute__((always_inline)) static inline size_t read_plain(struct walker *wa
 
 	struct known_address *const table = walker->known.items;
 	const size_t slots = walker->known.count;
+	const bool skips_values = walker->skips_values;
 	const uint64_t entering = event_mould(walker->strand->task, EVENT_ENTER, 0);
 	const uint64_t exiting = event_mould(walker->strand->task, EVENT_EXIT, 0);
 	const char *at = walker->window.bytes + walker->used, *const last = walker->window.bytes + walker->window.size -
@@ -139,14 +110,14 @@ __attribute__((always_inline)) static inline size_t read_plain(struct walker *wa
 		struct record record = record_at(at);
 		uint64_t address = record.word >> ADDRESS_SHIFT;
 		uint16_t bits = (uint16_t)(record.word & ~HAS_PAYLOAD);
-		const struct known_address *known = &table[slot_of(address, slots)];
+		const struct known_address *known = &table[address_slot(address, slots)];
 
 		next = at + RECORD_SIZE;
-		if (UNLIKELY(record.time < time || record.time >= limit) ||
-		    (record.word & HAS_PAYLOAD && !(walker->skips_values && (next = skip_values(known, at, last)))))
+		if (record.word & HAS_PAYLOAD)
+			next = skips_values && is_plain(known, address) ? payload_skip(known->callee, at, last) : NULL;
+		if (UNLIKELY(!next || record.time < time || record.time >= limit))
 			break;
-		if (bits == plain_bits(RECORD_ENTRY, top->level + 1) &&
-		    LIKELY(known->address == address && known->is_plain)) {
+		if (bits == plain_bits(RECORD_ENTRY, top->level + 1) && LIKELY(is_plain(known, address))) {
 			uint64_t place = event_place(known->function, (uint32_t)(top - bottom));
 
 			if (!only_counts)
@@ -237,7 +208,7 @@ static const struct callee *find_callee(struct walker *walker, uint64_t address)
 	if (walker->time >= walker->known_until)
 		forget_addresses(walker, walker->time);
 
-	struct known_address *known = &walker->known.items[slot_of(address, walker->known.count)];
+	struct known_address *known = &walker->known.items[address_slot(address, walker->known.count)];
 	if (known->address != address || !known->callee) {
 		const struct callee *callee = images_find_callee(walker->folder, walker->strand->program, address,
 								 walker->time);
@@ -285,7 +256,8 @@ static bool step_over(struct walker *walker, struct cursor *in, struct record re
 	cursor_bytes(in, -cursor_offset(in) % sizeof(uint64_t));
 	if (cursor_overran(in) || cursor_offset(in) > RECORD_SIZE + PAYLOAD_LIMIT)
 		return false;
-	if (record.word & HAS_PAYLOAD && cursor_left(in) >= RECORD_SIZE && !may_follow(record_at(in->at), record))
+	if (record.word & HAS_PAYLOAD && cursor_left(in) >= RECORD_SIZE &&
+	    !record_may_follow(record_at(in->at), record))
 		return false;
 	walker->used += cursor_offset(in);
 	return true;
@@ -420,8 +392,9 @@ static bool fits_stretch(const struct walker *walker, const struct stretch *stre
 {
 	const struct open_call *top = array_last(&walker->calls);
 
-	if (!stretch->is_plain || stretch->first_time < walker->time || stretch->last_time >= plain_limit(walker) ||
-	    stretch->exits >= walker->calls.count || walker->calls.count + LEVELS > DEPTH_LIMIT)
+	if (!stretch->is_plain || stretch->begin != walker_offset(walker) || stretch->first_time < walker->time ||
+	    stretch->last_time >= plain_limit(walker) || stretch->exits >= walker->calls.count ||
+	    walker->calls.count + LEVELS > DEPTH_LIMIT)
 		return false;
 	for (size_t i = 0; i < stretch->exits; i++, top--)
 		if (stretch->unpaired.items[i].word !=
@@ -443,8 +416,8 @@ bool walker_leap(struct walker *walker, const struct stretch *stretch)
 		open_call(walker, find_callee(walker, record.word >> ADDRESS_SHIFT), record, &(struct event){ 0 });
 	}
 	walker->time = stretch->last_time;
-	walker->tally->calls += (STRETCH_RECORDS - stretch->unpaired.count) / 2;
-	walker->window_offset = walker_offset(walker) + STRETCH_SIZE;
+	walker->tally->calls += (stretch->records - stretch->unpaired.count) / 2;
+	walker->window_offset = stretch->end;
 	walker->window.size = walker->used = 0;
 	return true;
 }

@@ -44,7 +44,7 @@ void walker_deinit(struct walker *walker);
 
 /* Fewer than `capacity` only at the task's end. The calls that are open then stay in `calls`. */
 size_t walker_read(struct walker *walker, struct event *events, size_t capacity);
-/* For a walker with a tally that stands at the stretch's start: passes all of it, if that is just what a walk does. */
+/* For a walker with a tally: passes all of the stretch, if that is just what a walk from here does. */
 bool walker_leap(struct walker *walker, const struct stretch *stretch);
 /* Where it stands. The caller owns the copy of the calls. */
 struct bookmark walker_mark(const struct walker *walker);
