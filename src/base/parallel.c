@@ -126,3 +126,14 @@ void parallel_pipeline(const struct pipeline *pipeline, void *context)
 
 	run_workers(MOST_WORKERS, run_flow, &flow);
 }
+
+bool parallel_start_aside(pthread_t *thread, void *(*run)(void *argument), void *argument)
+{
+	sigset_t all, mask;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &mask);
+	bool is_started = pthread_create(thread, NULL, run, argument) == 0;
+	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	return is_started;
+}

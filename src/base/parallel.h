@@ -1,6 +1,7 @@
 /* Work spread over the cores. The calling thread is worker 0, and the others last for one call. */
 #pragma once
 
+#include <pthread.h>
 #include <stdbool.h>
 #include <stddef.h>
 
@@ -21,3 +22,6 @@ struct pipeline {
 };
 
 void parallel_pipeline(const struct pipeline *pipeline, void *context);
+
+/* Starts a thread that takes no signals, so that those still wake the caller. False if it cannot be started. */
+bool parallel_start_aside(pthread_t *thread, void *(*run)(void *argument), void *argument);

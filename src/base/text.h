@@ -5,9 +5,6 @@
 
 #include "base/buffer.h"
 
-/* What some editors put at the start of a UTF-8 file. */
-#define BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* For a terminal: control characters, direction overrides and invalid UTF-8 become \xNN. */
 void text_append_printable(struct buffer *out, const char *text, size_t size);
 /* A JSON string with its quotes. Invalid UTF-8 becomes U+FFFD. */
@@ -38,6 +35,12 @@ static inline bool text_equal(const char *a, const char *b)
 static inline bool text_starts_with(const char *text, const char *prefix)
 {
 	return strncmp(text, prefix, strlen(prefix)) == 0;
+}
+
+/* How many bytes to skip for the mark that some editors put at the start of a UTF-8 file. */
+static inline size_t text_mark_size(const char *text)
+{
+	return text_starts_with(text, "\xef\xbb\xbf") ? 3 : 0;
 }
 
 static inline const char *path_base_name(const char *path)

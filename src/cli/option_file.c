@@ -80,8 +80,7 @@ struct error *option_file_split(struct arena *memory, const char *bytes, size_t 
 	const char *at = buffer_terminated(&text);
 	if (strlen(at) != text.size)
 		return error_usage("it holds a NUL byte, so it is not text");
-	if (text_starts_with(at, BYTE_ORDER_MARK))
-		at += strlen(BYTE_ORDER_MARK);
+	at += text_mark_size(at);
 
 	/* A word and what parts it from the next take two bytes at least. */
 	char **next = *words = arena_allocate(memory, (text.size / 2 + 2) * sizeof(*next));

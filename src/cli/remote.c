@@ -23,7 +23,7 @@ static struct error *read_token(struct remote_settings *settings, const char **t
 	while (text->size && isspace((unsigned char)text->bytes[text->size - 1]))
 		text->size--;
 	*token = buffer_terminated(text);
-	*token += text_starts_with(*token, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
+	*token += text_mark_size(*token);
 	*token += strspn(*token, " \t\r\n");
 	if (is_too_long || !**token || *token + strcspn(*token, "\r\n") != text->bytes + text->size)
 		return error_usage("%s must hold one line of text, of at most %d bytes", origin, LINK_LINE_LIMIT);

@@ -145,8 +145,7 @@ void capture_rules_deinit(struct capture_rules *rules)
 
 static bool matches(struct capture_rule *rule, const char *symbol, const char *name, const char *module)
 {
-	bool is_match = pattern_matches_module(&rule->pattern, module) &&
-			(text_equal(rule->pattern.name, symbol) || pattern_matches_name(&rule->pattern, name));
+	bool is_match = pattern_matches_function(&rule->pattern, symbol, name, module);
 
 	rule->has_matched |= is_match;
 	return is_match;

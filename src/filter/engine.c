@@ -59,8 +59,7 @@ static void flush(struct engine *engine)
 	engine->batch_count = 0;
 }
 
-/* Returns the copy that goes out. It is changed there, as to copy an event that was just changed stalls the processor.
- */
+/* Returns the copy that goes out, to be changed there: copying an event that was just changed stalls the processor. */
 static inline struct event *put(struct engine *engine, const struct event *event)
 {
 	if (engine->settled < engine->calls.count)
@@ -462,7 +461,6 @@ void engine_reset(struct engine *engine)
 	engine->settled = 1;
 	event_queue_clear(&engine->held);
 	map_deinit(&engine->paused);
-	engine->paused = (struct map){ 0 };
 	engine->shut = 0;
 	engine->time = engine->opened_at = engine->stack = engine->told_stack = 0;
 	engine->leaving.kind = EVENT_KINDS;

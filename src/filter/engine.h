@@ -37,6 +37,5 @@ void engine_wait(struct engine *engine);
 void engine_begin(struct engine *engine, uint64_t time);
 bool engine_has_finished(const struct engine *engine);
 
-/* After the filter has changed. Calls that are open stay shown or hidden; the calls that they make go by the new rules.
- */
+/* After the filter has changed. Open calls stay shown or hidden; the calls that they make go by the new rules. */
 void engine_refresh(struct engine *engine);

@@ -264,7 +264,6 @@ static void start_afresh(struct filter *filter)
 	array_for_each(trigger, &filter->triggers)
 		filter->actions |= (*trigger)->effect.actions;
 	table_deinit(&filter->treatments);
-	memset(&filter->treatments, 0, sizeof(filter->treatments));
 	arena_reset(&filter->memory);
 	filter->of_switches = treat_switches(filter);
 }
@@ -346,8 +345,7 @@ bool filter_needs(const struct filter *filter, struct candidate function)
 	if ((certain.actions & ACTION_HIDE) || (filter->actions & ACTION_LOCATION & ~possible) ||
 	    (size_of(&function) < filter->size && !(filter->actions & ACTION_SIZE)))
 		return false;
-	/* With -D 1, only the functions that -F names are shown, unless one is hidden and leaves its place to another.
-	 */
+	/* With -D 1, only what -F names is shown, unless one of those is hidden and leaves its place to another. */
 	return !(filter->actions & ACTION_FILTER) || filter->depth > 1 || filter->size ||
 	       (filter->actions & (ACTION_DEPTH | ACTION_SIZE | ACTION_HIDE | ACTION_LOCATION));
 }

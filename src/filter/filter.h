@@ -1,5 +1,4 @@
-/* What the user's filters and triggers ask for, and what that means for each function. filter/engine.h carries it out.
- */
+/* What the user's filters and triggers ask for, and what that means for each function. engine.h carries it out. */
 #pragma once
 
 #include "filter/trigger.h"

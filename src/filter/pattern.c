@@ -68,6 +68,12 @@ bool pattern_matches_module(const struct pattern *pattern, const char *module)
 	return !pattern->module || text_starts_with(module, pattern->module);
 }
 
+bool pattern_matches_function(const struct pattern *pattern, const char *symbol, const char *name, const char *module)
+{
+	return pattern_matches_module(pattern, module) &&
+	       (text_equal(pattern->name, symbol) || pattern_matches_name(pattern, name));
+}
+
 bool pattern_matches_path(const struct pattern *pattern, const char *path)
 {
 	const char *name = pattern->name + (text_starts_with(pattern->name, "./") ? 2 : 0);

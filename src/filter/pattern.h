@@ -23,5 +23,7 @@ void pattern_deinit(struct pattern *pattern);
 
 bool pattern_matches_name(const struct pattern *pattern, const char *name);
 bool pattern_matches_module(const struct pattern *pattern, const char *module);
+/* A pattern may spell the function's symbol, or its name as that is shown. */
+bool pattern_matches_function(const struct pattern *pattern, const char *symbol, const char *name, const char *module);
 /* A name with no special character but dots matches whole parts of the path: a file, a folder, or several in a row. */
 bool pattern_matches_path(const struct pattern *pattern, const char *path);

@@ -4,7 +4,7 @@
 
 bool filter_sample(struct filter *filter, struct event *sample, struct buffer *room)
 {
-	const struct sample_payload *stack = (const void *)sample->payload->bytes;
+	const struct sample_payload *stack = sample_of(sample);
 	struct payload *payload = (void *)buffer_reserve(room, sizeof(*payload) + sample->payload->size);
 	struct sample_payload *kept = (void *)payload->bytes;
 	struct sample_frame *end = kept->frames + stack->count;

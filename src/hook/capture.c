@@ -99,8 +99,7 @@ void capture_write(const struct capture *capture, uint32_t tag, struct buffer *a
 {
 	size_t size = WIRE_SLOT_SIZE;
 
-	/* As the runtime divides it: a head and a spare word, a struct wire_text for every step, and then their bytes.
-	 */
+	/* As the runtime divides it: a head and a spare word, a struct wire_text for each step, then their bytes. */
 	array_for_each(step, &capture->steps)
 		size += wire_text_size(step->action == STEP_WORD       ? 0 :
 				       step->action == STEP_WIDE_FLOAT ? WIRE_WIDE_FLOAT_SIZE :

@@ -14,8 +14,7 @@ enum event_kind {
 	EVENT_STACK, /* the thread moves to the coroutine stack of this number, or with 0 back to its own */
 	EVENT_STALL, /* how long the thread has just waited for the recorder */
 	EVENT_GAP, /* how many events were lost here, or 0 if that is unknown. The payload is text: the cause */
-	EVENT_SWITCH, /* with SWITCH_BACK, how long the thread has just been off the CPU; else 0. See enum switch_flag
-		       */
+	EVENT_SWITCH, /* with SWITCH_BACK, how long the thread has just been off the CPU; else 0 */
 	EVENT_TASK, /* an enum task_change. The payload is text: the new name for TASK_NAMED, else empty */
 	EVENT_MARKER, /* 0. The payload is a name and values (model/values.h), as that of an enter or exit is values */
 	EVENT_CALLER, /* its level in the backtrace of the call that follows. Only `replay` asks for these */

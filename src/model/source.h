@@ -82,8 +82,7 @@ struct call_sums {
 struct sums_sink {
 	uint32_t (*group_of)(struct sums_sink *sink, uint32_t function);
 	void (*add)(struct sums_sink *sink, uint32_t group, const struct call_sums *sums);
-	/* Time that a thread spent off the CPU within a call of the group, and that add() has counted as its self time.
-	 */
+	/* Time off the CPU within a call of the group, which add() has counted as its self time. */
 	void (*add_absence)(struct sums_sink *sink, uint32_t group, bool is_preempted, uint64_t duration);
 	bool skips_sleeps, skips_preemptions;
 };

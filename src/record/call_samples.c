@@ -263,7 +263,7 @@ static void add_kernel_frames(struct recorder *recorder, struct cursor chain)
 			continue;
 		if (!samples->kernel_module)
 			samples->kernel_module = catalog_add_module(recorder->catalog,
-								    &(struct module){ .path = "[kernel.kallsyms]" });
+								    &(struct module){ .path = PERFDATA_KERNEL_NAME });
 		add_frame(samples, function_for(recorder, samples->kernel_module,
 						symbol_index_find(&samples->kernel.table, address - (count++ > 0))));
 	}

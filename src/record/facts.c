@@ -18,7 +18,10 @@ static void put(struct fact_sink sink, enum fact_section section, const char *la
 	free(value);
 }
 
-/* What follows `separator` on the file's first line that starts with `key`; or NULL. */
+/*
+ * What follows `separator` on the file's first line that starts with `key`; or NULL. It reads no further, as all
+ * of /proc/cpuinfo is slow to make on a large machine.
+ */
 static char *value_in(const char *path, const char *key, char separator)
 {
 	FILE *file = fopen(path, "re");

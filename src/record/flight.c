@@ -2,6 +2,7 @@
 
 #include <signal.h>
 
+#include "base/parallel.h"
 #include "base/text.h"
 #include "filter/quantity.h"
 #include "record/tracees.h"
@@ -56,8 +57,7 @@ static bool rule_matches(const struct snapshot_rule *rule, struct catalog *catal
 	const char *symbol = catalog_function(catalog, function)->name;
 	AUTO_FREE char *name = demangle(symbol, DEMANGLE_SIMPLE);
 
-	return pattern_matches_module(&rule->pattern, catalog_module_name_of(catalog, function)) &&
-	       (pattern_matches_name(&rule->pattern, name) || text_equal(rule->pattern.name, symbol));
+	return pattern_matches_function(&rule->pattern, symbol, name, catalog_module_name_of(catalog, function));
 }
 
 static uint64_t least_time_of(struct flight *flight, uint32_t function)
@@ -132,10 +132,10 @@ static void take_snapshot(struct recorder *recorder, uint32_t number)
 	writer_share_ring(recorder->writer, &snapshot->chunks);
 	snapshot->path = string_format("%s.%u", recorder->request->output->path, number);
 	snapshot->notices = recorder->request->notices;
-	if (pthread_create(&writer, NULL, write_snapshot, snapshot))
-		write_snapshot(snapshot);
-	else
+	if (parallel_start_aside(&writer, write_snapshot, snapshot))
 		array_push(&recorder->flight.writers, writer);
+	else
+		write_snapshot(snapshot);
 }
 
 void flight_serve(struct recorder *recorder)

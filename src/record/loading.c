@@ -40,14 +40,11 @@ static struct study *study_module(struct thread *thread, const struct wire_modul
 	AUTO_FREE char *path = NULL;
 	struct study *study = NULL;
 
-	if (!thread->maps.size) {
-		AUTO_FREE char *maps_path = string_format("/proc/%" PRId32 "/maps", pid);
+	if (!thread->maps.text)
+		proc_maps_read(&thread->maps, "/proc", pid);
 
-		file_read_whole(maps_path, &thread->maps);
-	}
-
-	AUTO_CLOSE int fd = module_file_open(
-		&(struct module_place){ pid, buffer_terminated(&thread->maps), module->dynamic, loaded_as }, &path);
+	AUTO_CLOSE int fd = module_file_open(&(struct module_place){ pid, &thread->maps, module->dynamic, loaded_as },
+					     &path);
 	struct error *error = fd < 0 ? error_new("cannot read %s: %m", path) :
 				       planner_study(&recorder->planner, fd, path, module->is_executable,
 						     program_is_instrumented(thread), &study);
@@ -82,7 +79,7 @@ static void adopt_listing(struct thread *thread)
 	array_deinit(&process->modules);
 	process->modules = thread->listing;
 	thread->listing = (module_list){ 0 };
-	buffer_deinit(&thread->maps);
+	proc_maps_deinit(&thread->maps);
 	map_deinit(&process->instrumented);
 	if (!process->executable && process->modules.count && process->modules.items[0].study) {
 		process->executable = process->modules.items[0].study->module;

@@ -9,20 +9,6 @@
 
 #define DELETED " (deleted)"
 
-/* A new string, or NULL if no file is mapped there. */
-static char *path_in_maps(const char *maps, uint64_t address)
-{
-	for (const char *line = maps, *end; (end = strchr(line, '\n')); line = end + 1) {
-		char *rest;
-		uint64_t low = strtoull(line, &rest, 16), high = strtoull(rest + 1, NULL, 16);
-		const char *path = memchr(line, '/', (size_t)(end - line));
-
-		if (address >= low && address < high)
-			return path ? string_format("%.*s", (int)(end - path), path) : NULL;
-	}
-	return NULL;
-}
-
 static int open_in_process(int32_t pid, const char *link, const char *rest)
 {
 	AUTO_FREE char *path = string_format("/proc/%" PRId32 "/%s%s", pid, link, rest);
@@ -46,11 +32,13 @@ static int open_as_loaded(const struct module_place *place)
 
 int module_file_open(const struct module_place *place, char **path)
 {
-	*path = path_in_maps(place->maps, place->address);
-	if (!*path) {
+	const struct perf_map *map = proc_maps_find(place->maps, place->address);
+
+	if (!map || !proc_map_is_file(map)) {
 		*path = string_copy(*place->loaded_as ? place->loaded_as : "the executable");
 		return open_as_loaded(place);
 	}
+	*path = string_copy(map->path);
 
 	size_t length = strlen(*path);
 	if (length > strlen(DELETED) && text_equal(*path + length - strlen(DELETED), DELETED)) {

@@ -4,11 +4,12 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "record/proc_maps.h"
 
-/* `maps` is the text of /proc/PID/maps, or empty. `loaded_as` is the loader's name for the module, which may be "". */
+/* `maps` may be empty. `loaded_as` is the loader's name for the module, which may be "". */
 struct module_place {
 	int32_t pid;
-	const char *maps;
+	const struct proc_maps *maps;
 	uint64_t address;
 	const char *loaded_as;
 };

@@ -47,8 +47,7 @@ static void enter(struct nesting *nesting, uint64_t stack, uint32_t function, un
 	push_frame(nesting, (struct frame){ .stack = stack, .function = function, .site = (uint16_t)site }, 0);
 }
 
-/* Constructors run higher up the stack than main() does, so nothing else would end a call of theirs that is unwatched.
- */
+/* Constructors run higher up the stack than main() does, so nothing else would end their unwatched calls. */
 static void enter_unwatched(struct nesting *nesting, uint64_t stack, uint32_t function)
 {
 	bool starts_program = nesting->context->planner->traits.items[function].is_main && !nesting->coroutine;

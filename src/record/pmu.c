@@ -2,8 +2,9 @@
 
 #include <errno.h>
 #include <linux/perf_event.h>
-#include <sys/syscall.h>
 #include <unistd.h>
+
+#include "record/perf_ring.h"
 
 static const uint64_t events[READINGS][PMU_PAIR] = {
 	[READ_CYCLES] = { PERF_COUNT_HW_CPU_CYCLES, PERF_COUNT_HW_INSTRUCTIONS },
@@ -26,7 +27,7 @@ static void open_pair(int32_t tid, enum reading reading, int fds[PMU_PAIR])
 			.exclude_hv = true,
 		};
 
-		fds[i] = (int)syscall(SYS_perf_event_open, &attributes, tid, -1, fds[0], PERF_FLAG_FD_CLOEXEC);
+		fds[i] = perf_event_open(&attributes, tid, -1, fds[0]);
 	}
 }
 

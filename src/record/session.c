@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
+#include "record/sampling/system_files.h"
 #include "wire/plan.h"
 
 /* Only blocks that have been used take memory. The rest is address space. */
@@ -186,11 +186,9 @@ static bool has_other_attachment(const struct session *session)
 
 static bool is_running(int32_t pid)
 {
-	AUTO_FREE char *path = string_format("/proc/%d/stat", pid);
-	AUTO_BUFFER(status);
-	const char *name_end = file_read_whole(path, &status) ? strrchr(buffer_terminated(&status), ')') : NULL;
+	AUTO_FREE char *state = process_stat_fields(pid);
 
-	return name_end && name_end[1] && name_end[2] != 'Z';
+	return state && *state != 'Z';
 }
 
 bool session_is_in_use(struct session *session)

@@ -1,12 +1,12 @@
 #include "record/task_rings.h"
 
 #include <errno.h>
-#include <signal.h>
 #include <sys/ioctl.h>
 #include <sys/sysinfo.h>
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/parallel.h"
 
 /* The largest holds the switches of a CPU that does nothing else, for as long as the recorder ever pauses. */
 enum { LARGEST_RING = 256 << 10, SMALLEST_RING = 16 << 10, ALL_RINGS = 4 << 20, NEARLY_FULL = 1024 };
@@ -54,15 +54,8 @@ static void *warm(void *rings)
 
 void task_rings_init(struct task_rings *rings)
 {
-	pthread_attr_t attributes;
-	sigset_t all;
-
 	*rings = (struct task_rings){ .warm_fd = -1 };
-	sigfillset(&all);
-	pthread_attr_init(&attributes);
-	pthread_attr_setsigmask_np(&attributes, &all);
-	rings->is_warming = pthread_create(&rings->warmer, &attributes, warm, rings) == 0;
-	pthread_attr_destroy(&attributes);
+	rings->is_warming = parallel_start_aside(&rings->warmer, warm, rings);
 }
 
 static void close_rings(struct task_rings *rings)

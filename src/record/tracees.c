@@ -233,7 +233,7 @@ static void end_thread(struct thread *thread)
 		agent_forget(&recorder->agent, thread->process->pid);
 	watched_release(&thread->values);
 	array_deinit(&thread->listing);
-	buffer_deinit(&thread->maps);
+	proc_maps_deinit(&thread->maps);
 }
 
 static void destroy_process(struct process *process)

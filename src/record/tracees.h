@@ -9,6 +9,7 @@
 #include "record/captured.h"
 #include "record/filtering.h"
 #include "record/nesting.h"
+#include "record/proc_maps.h"
 #include "record/recorder.h"
 #include "record/scheduling.h"
 #include "record/session.h"
@@ -55,7 +56,7 @@ struct thread {
 	struct timeline *timeline; /* NULL if the kernel has nothing to say of it */
 
 	module_list listing; /* for its next request for plans */
-	struct buffer maps; /* its /proc/PID/maps, while the listing is made */
+	struct proc_maps maps; /* while the listing is made */
 	uint32_t plans; /* the first block of the last reply */
 };
 

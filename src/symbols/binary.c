@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "symbols/eh_frame.h"
+#include "symbols/plt.h"
 #include "symbols/symbol_index.h"
 
 enum { SMALLEST_PAGE = 4096, MINI_DEBUG_LIMIT = 256 << 20 };
@@ -107,47 +108,15 @@ static struct elf_file *open_mini_debug_file(const struct elf_file *file)
 	return status == LZMA_STREAM_END ? elf_file_of_bytes(image.bytes, image.size, file->path) : NULL;
 }
 
-/* The imports that have a PLT entry, in the entries' order, which is that of their GOT slots. */
-static void list_imports(const struct elf_file *file, struct symbol_table *imports)
-{
-	GElf_Shdr header, symbols_header;
-	Elf_Scn *section = elf_file_section(file, ".rela.plt", &header);
-	Elf_Scn *symbols = section ? elf_getscn(file->elf, header.sh_link) : NULL;
-	GElf_Rela relocation;
-	GElf_Sym symbol;
-
-	if (!symbols || !gelf_getshdr(symbols, &symbols_header))
-		return;
-	for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++) {
-		const char *name = NULL;
-
-		if (gelf_getsym(elf_getdata(symbols, NULL), (int)GELF_R_SYM(relocation.r_info), &symbol))
-			name = elf_strptr(file->elf, symbols_header.sh_link, symbol.st_name);
-		array_push(&imports->symbols, (struct symbol){ .address = relocation.r_offset, .name = name ?: "" });
-	}
-	symbol_table_sort(imports);
-}
-
-/* The entries fill the end of their section. With a .plt.sec, .plt has only the code that binds them. */
 static void add_plt_entries(struct binary *binary)
 {
-	CLEANUP(symbol_table_deinit) struct symbol_table imports = { 0 };
-	GElf_Shdr plt;
+	CLEANUP(symbol_table_deinit) struct symbol_table entries = plt_entries_of(binary->file);
 
-	if (!elf_file_section(binary->file, ".plt.sec", &plt) && !elf_file_section(binary->file, ".plt", &plt))
-		return;
-	list_imports(binary->file, &imports);
+	array_for_each(entry, &entries.symbols) {
+		AUTO_FREE char *name = string_format("%s@plt", entry->name);
 
-	uint64_t size = plt.sh_entsize ?: plt.sh_addralign, count = imports.symbols.count;
-	if (!size || count > plt.sh_size / size || plt.sh_size / size - count > 2)
-		return;
-	for (uint64_t i = 0; i < count; i++) {
-		AUTO_FREE char *name = string_format("%s@plt", imports.symbols.items[i].name);
-		struct symbol entry = { .address = plt.sh_addr + plt.sh_size - (count - i) * size, .size = size };
-
-		entry.name = arena_string(&binary->arena, name);
-		if (*name != '@')
-			array_push(&binary->symbols.symbols, entry);
+		entry->name = arena_string(&binary->arena, name);
+		array_push(&binary->symbols.symbols, *entry);
 	}
 }
 
@@ -250,11 +219,8 @@ const struct symbol *binary_function_at(struct binary *binary, uint64_t address)
 
 struct inlining *binary_inlining(struct binary *binary)
 {
-	GElf_Shdr header;
-
 	if (!binary->has_inlining) {
-		bool is_own = binary->file && (elf_file_section(binary->file, ".debug_info", &header) ||
-					       elf_file_section(binary->file, ".zdebug_info", &header));
+		bool is_own = binary->file && elf_file_has_dwarf(binary->file);
 		const struct elf_file *file = is_own ? binary->file : debug_file_of(binary);
 
 		binary->inlining = file ? inlining_create(file) : NULL;

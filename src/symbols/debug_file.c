@@ -10,10 +10,8 @@
 /* `checksum` decides when the module has no build ID. Frees `path`. */
 static struct elf_file *open_if_matching(const struct elf_file *module, char *path, uint32_t checksum)
 {
-	struct elf_file *file = NULL;
+	struct elf_file *file = text_equal(path, module->path) ? NULL : elf_file_try(path);
 
-	if (!text_equal(path, module->path))
-		error_destroy(elf_file_open(path, &file));
 	free(path);
 	if (file && (module->build_id.size ? build_id_equal(&module->build_id, &file->build_id) :
 					     crc32_z(0, file->bytes, file->size) == checksum))

@@ -2,6 +2,10 @@
 
 #include <elfutils/libdwelf.h>
 #include <fcntl.h>
+#include <link.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -55,6 +59,36 @@ struct error *elf_file_open(const char *path, struct elf_file **file)
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
 	return fd < 0 ? error_new("cannot read %s: %m", path) : elf_file_open_descriptor(fd, path, file);
+}
+
+/* A recording may name a device, which merely opening can disturb. */
+struct elf_file *elf_file_try(const char *path)
+{
+	struct elf_file *file = NULL;
+	struct stat status;
+
+	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
+		error_destroy(elf_file_open(path, &file));
+	return file;
+}
+
+struct elf_file *elf_file_of_bytes(const void *bytes, size_t size, const char *name)
+{
+	AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
+	struct elf_file *file = NULL;
+
+	if (fd >= 0 && file_write(fd, bytes, size))
+		error_destroy(elf_file_open_descriptor(fd, name, &file));
+	return file;
+}
+
+struct elf_file *elf_file_of_own_vdso(void)
+{
+	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
+
+	if (!image)
+		return NULL;
+	return elf_file_of_bytes(image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, VDSO_NAME);
 }
 
 void elf_file_destroy(struct elf_file *file)
@@ -130,6 +164,13 @@ const char *elf_file_interpreter(const struct elf_file *file)
 	const char *path = cursor_string(&in);
 
 	return *path ? path : NULL;
+}
+
+bool elf_file_has_dwarf(const struct elf_file *file)
+{
+	GElf_Shdr header;
+
+	return elf_file_section(file, ".debug_info", &header) || elf_file_section(file, ".zdebug_info", &header);
 }
 
 bool elf_file_has_text_relocations(const struct elf_file *file)

@@ -7,6 +7,8 @@
 #include "base/cursor.h"
 #include "model/catalog.h"
 
+#define VDSO_NAME "[vdso]"
+
 struct elf_file {
 	Elf *elf;
 	char *path;
@@ -21,6 +23,12 @@ struct elf_file {
 struct error *elf_file_open(const char *path, struct elf_file **file) MUST_CHECK;
 /* `fd` stays the caller's, and `path` is only a name. */
 struct error *elf_file_open_descriptor(int fd, const char *path, struct elf_file **file) MUST_CHECK;
+/* For a path that we guess, or that a recording names. NULL unless it is a plain ELF file that can be read. */
+struct elf_file *elf_file_try(const char *path);
+/* An ELF file that exists only in memory, which is copied. NULL if it is not one. */
+struct elf_file *elf_file_of_bytes(const void *bytes, size_t size, const char *name);
+/* It is that of every 64-bit process on this kernel. NULL if there is none. */
+struct elf_file *elf_file_of_own_vdso(void);
 void elf_file_destroy(struct elf_file *file);
 
 /* The first segment of this type, or NULL. */
@@ -38,6 +46,7 @@ const char *elf_file_section_name(const struct elf_file *file, const GElf_Shdr *
 
 /* The dynamic loader that the program asks for, or NULL. */
 const char *elf_file_interpreter(const struct elf_file *file);
+bool elf_file_has_dwarf(const struct elf_file *file);
 bool elf_file_has_text_relocations(const struct elf_file *file);
 
 static inline bool build_id_equal(const struct build_id *a, const struct build_id *b)

@@ -2,10 +2,6 @@
 
 #include <dlfcn.h>
 #include <elfutils/debuginfod.h>
-#include <link.h>
-#include <sys/auxv.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "base/file.h"
 #include "base/text.h"
@@ -32,35 +28,13 @@ static struct elf_file *keep_if_build(struct elf_file *file, const struct build_
 	return NULL;
 }
 
-/* Frees `path`. A recording may name a device, which merely opening can disturb. */
+/* Frees `path`. */
 static struct elf_file *open_regular(char *path)
 {
-	struct elf_file *file = NULL;
-	struct stat status;
+	struct elf_file *file = elf_file_try(path);
 
-	if (stat(path, &status) == 0 && S_ISREG(status.st_mode))
-		error_destroy(elf_file_open(path, &file));
 	free(path);
 	return file;
-}
-
-struct elf_file *elf_file_of_bytes(const void *bytes, size_t size, const char *name)
-{
-	AUTO_CLOSE int fd = memfd_create("elf", MFD_CLOEXEC);
-	struct elf_file *file = NULL;
-
-	if (fd >= 0 && file_write(fd, bytes, size))
-		error_destroy(elf_file_open_descriptor(fd, name, &file));
-	return file;
-}
-
-struct elf_file *elf_file_of_own_vdso(void)
-{
-	const ElfW(Ehdr) *image = (const void *)getauxval(AT_SYSINFO_EHDR);
-
-	if (!image)
-		return NULL;
-	return elf_file_of_bytes(image, image->e_shoff + (size_t)image->e_shnum * image->e_shentsize, VDSO_NAME);
 }
 
 /* The library brings curl and TLS with it, which would slow the start of every command. */

@@ -3,8 +3,6 @@
 
 #include "symbols/elf_file.h"
 
-#define VDSO_NAME "[vdso]"
-
 /* Zeroed, it looks on this machine and tells nobody. */
 struct file_search {
 	const char *symfs; /* a folder that stands for the root, or NULL */
@@ -21,8 +19,3 @@ struct elf_file *file_search_debug(const struct file_search *search, const struc
 				   const struct elf_file *module);
 /* A new string: where perf's build-ID cache would keep the file `name` of this build. */
 char *file_search_cache_path(const struct file_search *search, const struct build_id *id, const char *name);
-
-/* An ELF file that exists only in memory, which is copied. NULL if it is not one. */
-struct elf_file *elf_file_of_bytes(const void *bytes, size_t size, const char *name);
-/* It is that of every 64-bit process on this kernel. NULL if there is none. */
-struct elf_file *elf_file_of_own_vdso(void);

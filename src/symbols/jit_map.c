@@ -30,8 +30,7 @@ static bool parse_line(struct jit_table *table, char *line, uint64_t time)
 {
 	struct jit_function function = { .time = time };
 
-	if (text_starts_with(line, "\xef\xbb\xbf"))
-		line += 3;
+	line += text_mark_size(line);
 	line += strspn(line, " \t");
 	if (!*line)
 		return true;

@@ -35,8 +35,7 @@ void kallsyms_parse(struct kallsyms *symbols, const char *text, size_t size)
 {
 	char *rest = arena_copy(&symbols->names, text, size);
 
-	if (text_starts_with(rest, "\xef\xbb\xbf"))
-		rest += 3;
+	rest += text_mark_size(rest);
 	while (rest)
 		parse_line(symbols, strsep(&rest, "\r\n"));
 	symbol_index_prepare(&symbols->table);

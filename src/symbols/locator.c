@@ -58,17 +58,14 @@ static Dwarf_Die *die_at(const extent_list *extents, uint64_t address)
 
 static struct elf_file *open_dwarf_file(const struct module *module, enum locator_trust trust)
 {
-	struct elf_file *file = NULL;
-	GElf_Shdr header;
+	struct elf_file *file = module->build_id.size || trust == LOCATE_IN_ANY_FILE ? elf_file_try(module->path) :
+										       NULL;
 
-	if (module->build_id.size || trust == LOCATE_IN_ANY_FILE)
-		error_destroy(elf_file_open(module->path, &file));
 	if (!file)
 		return NULL;
 
 	bool is_same = !module->build_id.size || build_id_equal(&module->build_id, &file->build_id);
-	if (is_same &&
-	    (elf_file_section(file, ".debug_info", &header) || elf_file_section(file, ".zdebug_info", &header)))
+	if (is_same && elf_file_has_dwarf(file))
 		return file;
 
 	struct elf_file *debug_file = is_same ? debug_file_find(file) : NULL;

@@ -73,10 +73,9 @@ struct signatures *signatures_create(const struct elf_file *file)
 {
 	struct signatures *signatures = NEW(struct signatures);
 	Dwarf_Die unit, split;
-	GElf_Shdr header;
 	uint8_t type;
 
-	if (!elf_file_section(file, ".debug_info", &header) && !elf_file_section(file, ".zdebug_info", &header))
+	if (!elf_file_has_dwarf(file))
 		signatures->debug_file = debug_file_find(file);
 	signatures->dwarf = dwarf_begin_elf((signatures->debug_file ?: file)->elf, DWARF_C_READ, NULL);
 	for (Dwarf_CU *at = NULL;

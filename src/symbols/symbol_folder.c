@@ -1,59 +1,8 @@
 #include "symbols/symbol_folder.h"
 
-#include <ctype.h>
-
 #include "base/file.h"
 #include "base/map.h"
 #include "base/text.h"
-
-#define BUILD_ID_LINE "# build-id: "
-
-char symbol_parse_line(char *line, struct symbol *symbol)
-{
-	char *at;
-
-	*symbol = (struct symbol){ .address = strtoull(line, &at, 16) };
-	if (at == line || *at++ != ' ')
-		return 0;
-	if (isxdigit((unsigned char)at[0]) && isxdigit((unsigned char)at[1])) {
-		symbol->size = strtoull(at, &at, 16);
-		at += *at == ' ';
-	}
-	if (!at[0] || at[1] != ' ' || !at[2])
-		return 0;
-	symbol->binding = at[0] == 'T' ? STB_GLOBAL : at[0] == 't' ? STB_LOCAL : STB_WEAK;
-	symbol->name = at + 2;
-	return at[0];
-}
-
-static void add_line(struct symbol_table *table, char *line)
-{
-	struct symbol symbol;
-	char type = symbol_parse_line(line, &symbol);
-
-	if (type && strchr("TtWw", type))
-		array_push(&table->symbols, symbol);
-}
-
-bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id)
-{
-	size_t before = table->symbols.count;
-	AUTO_BUFFER(hex);
-
-	text_append_hex(&hex, id->bytes, id->size);
-	text += text_starts_with(text, BYTE_ORDER_MARK) ? strlen(BYTE_ORDER_MARK) : 0;
-	for (char *line; (line = strsep(&text, "\r\n"));) {
-		for (char *end = line + strlen(line); end > line && isspace((unsigned char)end[-1]);)
-			*--end = '\0';
-		if (id->size && text_starts_with(line, BUILD_ID_LINE) &&
-		    !text_starts_with(buffer_terminated(&hex), line + strlen(BUILD_ID_LINE))) {
-			table->symbols.count = before;
-			return false;
-		}
-		add_line(table, line);
-	}
-	return true;
-}
 
 static bool warn_of_other_build(const struct symbol_folder *folder, const char *path)
 {
@@ -64,12 +13,10 @@ static bool warn_of_other_build(const struct symbol_folder *folder, const char *
 /* A .sym file counts from the module's lowest address, which is not 0 in an executable with a fixed place. */
 static uint64_t lowest_address(const char *module_path)
 {
-	struct elf_file *file = NULL;
-
-	error_destroy(elf_file_open(module_path, &file));
-
+	struct elf_file *file = elf_file_try(module_path);
 	const GElf_Phdr *first = file ? elf_file_segment(file, PT_LOAD) : NULL;
 	uint64_t address = first ? first->p_vaddr - first->p_offset : 0;
+
 	elf_file_destroy(file);
 	return address;
 }
@@ -96,10 +43,9 @@ static bool add_elf_file(struct symbol_folder *folder, const char *name, const c
 			 struct symbol_table *table)
 {
 	AUTO_FREE char *path = string_format("%s/%s%s", folder->path, name, suffix);
-	struct elf_file *file = NULL;
+	struct elf_file *file = elf_file_try(path);
 	size_t next = table->symbols.count;
 
-	error_destroy(elf_file_open(path, &file));
 	if (!file)
 		return false;
 

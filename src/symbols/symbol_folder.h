@@ -4,7 +4,7 @@
  */
 #pragma once
 
-#include "symbols/symbol_table.h"
+#include "symbols/symbol_text.h"
 
 struct symbol_folder {
 	const char *path; /* NULL for no folder */
@@ -21,8 +21,3 @@ void symbol_folder_deinit(struct symbol_folder *folder);
 
 /* Names the catalog's nameless functions from the folder at `path`: those that it has, and those that it gets. */
 void symbol_folder_attach(struct catalog *catalog, const char *path, struct notices *notices);
-
-/* Adds the functions in the text of a .sym file, with names that point into it. False if it is of another build. */
-bool symbol_table_add_text(struct symbol_table *table, char *text, const struct build_id *id);
-/* "ADDRESS TYPE NAME", or since uftrace 0.14 "ADDRESS SIZE TYPE NAME". Returns the type, as nm gives it, or 0. */
-char symbol_parse_line(char *line, struct symbol *symbol);

@@ -248,5 +248,4 @@ void unwinder_deinit(struct unwinder *unwinder)
 {
 	map_deinit(&unwinder->rules);
 	arena_deinit(&unwinder->memory);
-	*unwinder = (struct unwinder){ 0 };
 }

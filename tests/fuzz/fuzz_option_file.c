@@ -1,6 +1,6 @@
 /* The text files that users hand us for options and for symbols. */
 #include "cli/option_file.h"
-#include "symbols/symbol_folder.h"
+#include "symbols/symbol_text.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

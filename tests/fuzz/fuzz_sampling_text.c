@@ -1,6 +1,6 @@
 /* The text that `sample` parses: lists of events and of numbers, and /proc/PID/maps. */
+#include "record/proc_maps.h"
 #include "record/sampling/event_list.h"
-#include "record/sampling/proc_maps.h"
 #include "record/sampling/system_files.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

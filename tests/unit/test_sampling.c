@@ -7,8 +7,8 @@
 #include "base/file.h"
 #include "base/text.h"
 #include "record/perf_ring.h"
+#include "record/proc_maps.h"
 #include "record/sampling/attrs.h"
-#include "record/sampling/proc_maps.h"
 #include "record/sampling/processes.h"
 #include "symbols/jit_map.h"
 

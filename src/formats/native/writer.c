@@ -57,8 +57,7 @@ struct writer *writer_create(int fd, struct catalog *catalog)
 				   .zstd = ZSTD_createCCtx(),
 				   .zstd_for_noise = ZSTD_createCCtx() };
 	ZSTD_CCtx_setParameter(writer->zstd, ZSTD_c_compressionLevel, 1);
-	/* Time deltas have few values and no pattern. Huffman codes alone do as well on them, in a third of the time.
-	 */
+	/* Time deltas have few values and no pattern. Huffman codes alone do as well, in a third of the time. */
 	if (ZSTD_isError(ZSTD_CCtx_setParameter(writer->zstd_for_noise, ZSTD_c_literalCompressionMode, ZSTD_ps_enable)))
 		ZSTD_CCtx_setParameter(writer->zstd_for_noise, ZSTD_c_compressionLevel, 1);
 	else

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "record/program.h"
+#include "record/sampling/system_files.h"
 #include "record/tracees.h"
 
 #define PATIENCE_FOR_THREAD (3 * SECOND)
@@ -104,10 +105,9 @@ struct error *attach_begin(struct recorder *recorder, pid_t pid, void (*serve)(s
 			"cannot attach to %d: it is being recorded already, or it could not load %s, which its user must be able to read",
 			pid, recorder->runtime_path);
 
-	thread_ids threads = { 0 };
-	tracer_list_threads(pid, &threads);
-	scheduling_add_threads(recorder, threads.items, threads.count);
-	array_deinit(&threads);
+	CLEANUP(id_list_deinit) struct id_list threads = { 0 };
+	process_add_threads(&threads, pid);
+	scheduling_add_threads(recorder, threads.ids.items, threads.ids.count);
 	return patching_run(&tracer, &(struct patch_job){ &process->leftovers, &process->installations, &visit,
 							  note_stale_code, &(struct refusal){ recorder, process } });
 }

@@ -1,6 +1,5 @@
 #include "record/attach/tracer.h"
 
-#include <dirent.h>
 #include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
@@ -11,27 +10,12 @@
 
 #include "base/file.h"
 #include "base/map.h"
-
-static long number_after(const char *path, const char *key)
-{
-	AUTO_BUFFER(text);
-	const char *line = file_read_whole(path, &text) ? strstr(buffer_terminated(&text), key) : NULL;
-
-	return line ? strtol(line + strlen(key), NULL, 10) : -1;
-}
-
-long process_status_number(pid_t pid, const char *key)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/status", pid);
-	AUTO_FREE char *line_start = string_format("\n%s:", key);
-
-	return number_after(path, line_start);
-}
+#include "record/sampling/system_files.h"
 
 static struct error *explain_refusal(pid_t pid, pid_t tid, int cause)
 {
 	long tracer = process_status_number(tid, "TracerPid"), owner = process_status_number(pid, "Uid");
-	long scope = number_after("/proc/sys/kernel/yama/ptrace_scope", "");
+	long scope = kernel_setting("yama/ptrace_scope", 0);
 
 	if (owner < 0)
 		return error_new("cannot attach: there is no process %d", pid);
@@ -65,19 +49,6 @@ void tracer_deinit(struct tracer *tracer)
 	array_deinit(&tracer->stopped);
 	file_close_indirect(&tracer->memory);
 	tracer->memory = -1;
-}
-
-void tracer_list_threads(pid_t pid, thread_ids *ids)
-{
-	AUTO_FREE char *path = string_format("/proc/%d/task", pid);
-	DIR *folder = opendir(path);
-
-	ids->count = 0;
-	for (const struct dirent *entry; folder && (entry = readdir(folder));)
-		if (entry->d_name[0] != '.')
-			array_push(ids, (pid_t)strtol(entry->d_name, NULL, 10));
-	if (folder)
-		closedir(folder);
 }
 
 bool tracer_set_state(const struct stopped_thread *thread)
@@ -120,22 +91,20 @@ struct error *tracer_stop_thread(struct tracer *tracer, pid_t tid)
 /* Until a look at the list finds no thread that is new. */
 struct error *tracer_stop_all(struct tracer *tracer)
 {
-	struct map tried = { 0 };
-	thread_ids ids = { 0 };
-	struct error *error = NULL;
+	CLEANUP(map_deinit) struct map tried = { 0 };
 
-	for (size_t before = SIZE_MAX; !error && before != tried.count;) {
+	for (size_t before = SIZE_MAX; before != tried.count;) {
+		CLEANUP(id_list_deinit) struct id_list threads = { 0 };
+
 		before = tried.count;
-		tracer_list_threads(tracer->pid, &ids);
-		array_for_each(tid, &ids) {
-			if (!error && !map_get(&tried, (uint64_t)*tid))
-				error = tracer_stop_thread(tracer, *tid);
+		process_add_threads(&threads, tracer->pid);
+		array_for_each(tid, &threads.ids) {
+			if (!map_get(&tried, (uint64_t)*tid))
+				TRY(tracer_stop_thread(tracer, *tid));
 			map_put(&tried, (uint64_t)*tid, true);
 		}
 	}
-	array_deinit(&ids);
-	map_deinit(&tried);
-	return error;
+	return NULL;
 }
 
 void tracer_resume_all(struct tracer *tracer)

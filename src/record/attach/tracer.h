@@ -14,8 +14,6 @@ struct stopped_thread {
 	struct thread_state state;
 };
 
-typedef ARRAY(pid_t) thread_ids;
-
 struct tracer {
 	pid_t pid;
 	int memory;
@@ -27,7 +25,6 @@ struct error *tracer_init(struct tracer *tracer, pid_t pid) MUST_CHECK;
 /* Lets the threads go on. */
 void tracer_deinit(struct tracer *tracer);
 
-void tracer_list_threads(pid_t pid, thread_ids *ids);
 /* Adds it to `stopped`, unless it has ended. */
 struct error *tracer_stop_thread(struct tracer *tracer, pid_t tid) MUST_CHECK;
 struct error *tracer_stop_all(struct tracer *tracer) MUST_CHECK;
@@ -38,6 +35,3 @@ bool tracer_set_state(const struct stopped_thread *thread);
 size_t tracer_read(const struct tracer *tracer, uint64_t address, void *bytes, size_t size);
 /* Code can be written too. */
 bool tracer_write(const struct tracer *tracer, uint64_t address, const void *bytes, size_t size);
-
-/* The first number after `key` in /proc/PID/status, or -1. */
-long process_status_number(pid_t pid, const char *key);

@@ -5,12 +5,13 @@
 #include "base/clock.h"
 #include "base/text.h"
 #include "hook/known.h"
-#include "record/sampling/proc_maps.h"
+#include "record/proc_maps.h"
+#include "record/sampling/system_files.h"
 #include "symbols/symbol_table.h"
 
 static bool is_code(const struct perf_map *map)
 {
-	return map->is_executable && map->path[0] == '/' && map->path[1] != '/';
+	return map->is_executable && proc_map_is_file(map);
 }
 
 static uint64_t find_export(const struct elf_file *file, uint64_t bias, const char *name)
@@ -30,9 +31,8 @@ static uint64_t find_export(const struct elf_file *file, uint64_t bias, const ch
 static void look_at_module(struct visit_request *request, pid_t pid, const struct perf_map *map)
 {
 	AUTO_FREE char *path = string_format("/proc/%d/root%s", pid, map->path);
-	struct elf_file *file = NULL;
+	struct elf_file *file = elf_file_try(path);
 
-	error_destroy(elf_file_open(path, &file));
 	if (!file)
 		return;
 	array_for_each(segment, &file->segments) {
@@ -118,24 +118,26 @@ struct error *visit_begin(struct visit *visit, struct tracer *tracer, const char
 	enum { PAUSE_MICROSECONDS = 200 };
 	struct visit_request request = { .runtime_path = runtime_path, .ticket = ticket, .cookie = ~clock_now() };
 	CLEANUP(proc_maps_deinit) struct proc_maps maps;
-	struct error *error = NULL;
-	thread_ids ids = { 0 };
 
 	proc_maps_read(&maps, "/proc", tracer->pid);
 	TRY(find_landmarks(&request, tracer->pid, &maps));
 	*visit = (struct visit){ 0, request.cookie, request.code, request.code + visit_code_bytes().size };
-	for (uint64_t deadline = clock_now() + patience; !error && !visit->frame; usleep(PAUSE_MICROSECONDS)) {
-		tracer_list_threads(tracer->pid, &ids);
-		for (size_t i = 0; !error && !visit->frame && i < ids.count; i++)
-			error = try_thread(visit, tracer, ids.items[i], &maps, &request);
-		if (!error && !visit->frame && (!ids.count || clock_now() > deadline))
-			error = error_new(
-				"cannot attach to %d: %s", tracer->pid,
-				ids.count ? "its threads never left the C library, where nothing can be loaded safely" :
-					    "it has ended");
+	for (uint64_t deadline = clock_now() + patience;; usleep(PAUSE_MICROSECONDS)) {
+		CLEANUP(id_list_deinit) struct id_list threads = { 0 };
+
+		process_add_threads(&threads, tracer->pid);
+		array_for_each(tid, &threads.ids) {
+			TRY(try_thread(visit, tracer, *tid, &maps, &request));
+			if (visit->frame)
+				return NULL;
+		}
+		if (!threads.ids.count)
+			return error_new("cannot attach to %d: it has ended", tracer->pid);
+		if (clock_now() > deadline)
+			return error_new(
+				"cannot attach to %d: its threads never left the C library, where nothing can be loaded safely",
+				tracer->pid);
 	}
-	array_deinit(&ids);
-	return error;
 }
 
 bool visit_is_ending(const struct visit *visit, const struct tracer *tracer)

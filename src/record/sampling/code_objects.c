@@ -2,10 +2,10 @@
 
 #include <fcntl.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/parallel.h"
 #include "base/text.h"
 #include "symbols/binary.h"
 #include "symbols/symbol_index.h"
@@ -126,14 +126,8 @@ static void *read_kernel_symbols(void *symbols)
 
 void code_objects_prepare_kernel(struct code_objects *objects)
 {
-	sigset_t all, mask;
-
-	/* Signals are to wake the thread that waits for records. */
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &mask);
-	objects->is_reading_kernel = !pthread_create(&objects->kernel_reader, NULL, read_kernel_symbols,
-						     &objects->kernel);
-	pthread_sigmask(SIG_SETMASK, &mask, NULL);
+	objects->is_reading_kernel = parallel_start_aside(&objects->kernel_reader, read_kernel_symbols,
+							  &objects->kernel);
 	if (!objects->is_reading_kernel)
 		read_kernel_symbols(&objects->kernel);
 }

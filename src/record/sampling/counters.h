@@ -51,8 +51,7 @@ struct record_sink {
  * sample depends on, such as the map of its code, comes before it.
  */
 void counters_drain(struct counters *counters, uint64_t horizon, struct record_sink sink);
-/* How many records the kernel had no room for, or 0 if it cannot say. It announces them only once there is room again.
- */
+/* How many records the kernel had no room for, or 0 if it cannot say. It announces them only once there is room. */
 uint64_t counters_lost(const struct counters *counters);
 
 /* Who and when, for a record of any of our events. */

@@ -5,24 +5,17 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "record/sampling/proc_maps.h"
+#include "record/proc_maps.h"
 #include "symbols/kallsyms.h"
 
-enum { FIELDS_FROM_NAME_TO_START_TIME = 20 };
+enum { FIELDS_FROM_STATE_TO_START_TIME = 19 };
 
 /* 0 if there is no such thread. */
 static int32_t process_of_thread(int32_t tid)
 {
-	AUTO_FREE char *status = system_file_read("/proc/%d/status", tid);
+	long pid = process_status_number(tid, "Tgid");
 
-	return (int32_t)strtol(system_file_field(status ?: "", "Tgid"), NULL, 10);
-}
-
-static void add_threads_of(struct id_list *threads, int32_t pid)
-{
-	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
-
-	id_list_add_folder(threads, folder);
+	return (int32_t)MAX(pid, 0);
 }
 
 struct error *existing_list_threads(const struct sample_request *request, struct id_list *threads)
@@ -37,7 +30,7 @@ struct error *existing_list_threads(const struct sample_request *request, struct
 	array_for_each(pid, &request->processes.ids) {
 		if (!process_of_thread(*pid))
 			return error_new("-p: there is no process %d", *pid);
-		add_threads_of(threads, *pid);
+		process_add_threads(threads, *pid);
 	}
 	return NULL;
 }
@@ -59,10 +52,10 @@ void existing_list_processes(const struct sample_request *request, struct id_lis
 /* By CLOCK_REALTIME, or 0. */
 static uint64_t start_time_of(int32_t pid)
 {
-	AUTO_FREE char *stat = system_file_read("/proc/%d/stat", pid);
-	const char *field = stat ? strrchr(stat, ')') : NULL;
+	AUTO_FREE char *fields = process_stat_fields(pid);
+	const char *field = fields;
 
-	for (int i = 0; field && i < FIELDS_FROM_NAME_TO_START_TIME; i++)
+	for (int i = 0; field && i < FIELDS_FROM_STATE_TO_START_TIME; i++)
 		field = strchr(field + 1, ' ');
 	if (!field)
 		return 0;
@@ -91,7 +84,7 @@ void existing_announce_process(struct processes *processes, const struct sample_
 
 	stamp.pid = stamp.tid = pid;
 	announce_thread(processes, &stamp, started);
-	add_threads_of(&threads, pid);
+	process_add_threads(&threads, pid);
 	array_for_each(tid, &threads.ids) {
 		stamp.tid = *tid;
 		if (*tid != pid)

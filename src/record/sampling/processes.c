@@ -2,7 +2,7 @@
 
 #include "base/clock.h"
 #include "base/text.h"
-#include "record/sampling/proc_maps.h"
+#include "record/proc_maps.h"
 #include "symbols/jit_dump.h"
 
 /* In a mapping's object: /proc has been asked for its name. */

@@ -9,13 +9,13 @@
 #include "record/aux/events.h"
 #include "record/aux/recorder.h"
 #include "record/child.h"
+#include "record/proc_maps.h"
 #include "record/program.h"
 #include "record/sampling/attrs.h"
 #include "record/sampling/counters.h"
 #include "record/sampling/description.h"
 #include "record/sampling/existing.h"
 #include "record/sampling/off_cpu.h"
-#include "record/sampling/proc_maps.h"
 
 /* Rounds are short because files and /proc are read late by up to one, and so are the stacks of sleeping threads. */
 enum { ROUND_MILLISECONDS = 10, WATCHFUL_ROUND_MILLISECONDS = 1 };

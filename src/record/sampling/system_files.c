@@ -1,15 +1,11 @@
 #include "record/sampling/system_files.h"
 
-#include <ctype.h>
-#include <dirent.h>
 #include <limits.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 #include "base/file.h"
 #include "base/text.h"
-
-enum { LONGEST_RANGE = 1 << 16 };
 
 char *system_file_read(const char *format, ...)
 {
@@ -49,79 +45,25 @@ const char *system_file_field(const char *text, const char *key)
 	return "";
 }
 
-static int compare_ids(const void *left, const void *right)
+long process_status_number(int32_t pid, const char *key)
 {
-	return COMPARE(*(const int32_t *)left, *(const int32_t *)right);
+	AUTO_FREE char *status = system_file_read("/proc/%d/status", pid);
+	const char *value = system_file_field(status ?: "", key);
+
+	return *value ? strtol(value, NULL, 10) : -1;
 }
 
-static void sort_distinct(struct id_list *list)
+char *process_stat_fields(int32_t pid)
 {
-	size_t kept = 0;
+	AUTO_FREE char *text = system_file_read("/proc/%d/stat", pid);
+	const char *name_end = text ? strrchr(text, ')') : NULL;
 
-	array_sort(&list->ids, compare_ids);
-	array_for_each(id, &list->ids)
-		if (!kept || list->ids.items[kept - 1] != *id)
-			list->ids.items[kept++] = *id;
-	list->ids.count = kept;
+	return name_end && name_end[1] ? string_copy(name_end + strlen(") ")) : NULL;
 }
 
-static bool read_id(const char **text, long *id)
+void process_add_threads(struct id_list *threads, int32_t pid)
 {
-	char *end;
+	AUTO_FREE char *folder = string_format("/proc/%d/task", pid);
 
-	if (!isdigit((unsigned char)**text))
-		return false;
-	*id = strtol(*text, &end, 10);
-	*text = end;
-	return *id <= INT32_MAX;
-}
-
-bool id_list_parse(struct id_list *list, const char *text)
-{
-	do {
-		long first, last;
-
-		if (!read_id(&text, &first))
-			return false;
-		last = first;
-		if (*text == '-' && (text++, !read_id(&text, &last) || last < first || last - first > LONGEST_RANGE))
-			return false;
-		while (first <= last)
-			array_push(&list->ids, (int32_t)first++);
-	} while (*text++ == ',');
-	sort_distinct(list);
-	return !text[-1];
-}
-
-void id_list_add_folder(struct id_list *list, const char *path)
-{
-	DIR *folder = opendir(path);
-
-	if (!folder)
-		return;
-	for (const struct dirent *entry; (entry = readdir(folder));) {
-		const char *name = entry->d_name;
-		long id;
-
-		if (read_id(&name, &id) && !*name)
-			array_push(&list->ids, (int32_t)id);
-	}
-	closedir(folder);
-	sort_distinct(list);
-}
-
-void id_list_add(struct id_list *list, int32_t id)
-{
-	array_push(&list->ids, id);
-	sort_distinct(list);
-}
-
-bool id_list_has(const struct id_list *list, int32_t id)
-{
-	return list->ids.count && bsearch(&id, list->ids.items, list->ids.count, sizeof(id), compare_ids);
-}
-
-void id_list_deinit(struct id_list *list)
-{
-	array_deinit(&list->ids);
+	id_list_add_folder(threads, folder);
 }

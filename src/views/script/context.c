@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "views/text/events.h"
 #include "views/text/values.h"
 
 /* A table or a list that is being filled. */
@@ -134,8 +135,7 @@ static void put_call(struct table_builder *table, const struct view *view, const
 
 static void put_sample(struct table_builder *table, const struct view *view, const struct event *event)
 {
-	const struct sample_payload *sample = (const void *)event->payload->bytes;
-	const struct summary *summary = &view->source->summary;
+	const struct sample_payload *sample = sample_of(event);
 	struct table_builder stack = begin_table(table->memory, sample->count);
 
 	for (const struct sample_frame *frame = sample->frames; frame < sample->frames + sample->count; frame++) {
@@ -146,8 +146,7 @@ static void put_sample(struct table_builder *table, const struct view *view, con
 	}
 	put_function(table, view, sample->count ? sample->frames->function : 0,
 		     sample->count ? sample->frames->address : 0);
-	put(table, KEY_EVENT,
-	    text(sample->counter < summary->counters.count ? summary->counters.items[sample->counter].name : ""));
+	put(table, KEY_EVENT, text(sample_counter_name(view->source, event)));
 	put(table, KEY_WEIGHT, number(event->value));
 	put(table, KEY_STACK, end_table(&stack, DATUM_LIST));
 }

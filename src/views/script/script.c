@@ -61,8 +61,7 @@ void script_append_options(const struct script *script, struct buffer *out)
 	static const char mark[] = "uftrace-option:";
 	const char *line = script->source.bytes;
 
-	if (text_starts_with(line, BYTE_ORDER_MARK))
-		line += strlen(BYTE_ORDER_MARK);
+	line += text_mark_size(line);
 	for (size_t size; *(line += strspn(line, " \t\r\n")); line += size) {
 		size_t comment = strspn(line, "#- \t");
 
@@ -92,11 +91,13 @@ static bool wants_function(struct run *run, uint32_t function)
 
 	uint8_t *verdict = &run->verdicts.items[function];
 	if (*verdict == UNDECIDED) {
+		struct catalog *catalog = run->view->source->catalog;
+
 		*verdict = UNWANTED;
 		array_for_each(pattern, &run->patterns)
-			if (pattern_matches_name(*pattern, label_of(run->view->labels, function)->name) &&
-			    pattern_matches_module(*pattern,
-						   catalog_module_name_of(run->view->source->catalog, function)))
+			if (pattern_matches_function(*pattern, catalog_function(catalog, function)->name,
+						     label_of(run->view->labels, function)->name,
+						     catalog_module_name_of(catalog, function)))
 				*verdict = WANTED;
 	}
 	return *verdict == WANTED;
@@ -104,7 +105,7 @@ static bool wants_function(struct run *run, uint32_t function)
 
 static bool wants_sample(struct run *run, const struct event *event)
 {
-	const struct sample_payload *sample = (const void *)event->payload->bytes;
+	const struct sample_payload *sample = sample_of(event);
 
 	for (size_t i = 0; i < sample->count; i++)
 		if (wants_function(run, sample->frames[i].function))

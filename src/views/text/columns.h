@@ -14,8 +14,7 @@
 
 enum { DURATION_WIDTH = 10, DURATION_ROOM = 32 };
 
-/* "123.456 us", right-aligned, in the largest unit that suits. Writes at most DURATION_ROOM bytes; returns their end.
- */
+/* "123.456 us", right-aligned, in the largest unit that suits. Returns the end of at most DURATION_ROOM bytes. */
 char *duration_write_any(char *out, uint64_t nanoseconds, bool has_colour);
 
 static inline char *duration_write(char *out, uint64_t nanoseconds, bool has_colour)

@@ -5,6 +5,7 @@
 #include "base/map.h"
 #include "base/text.h"
 #include "symbols/debug_file.h"
+#include "symbols/plt.h"
 #include "symbols/symbol_table.h"
 #include "views/text/columns.h"
 
@@ -39,54 +40,35 @@ static void print_tables(struct printer *printer, struct tables *tables, enum de
 	symbol_table_deinit(&tables->imported);
 }
 
-/* The entries of the PLT end their section, in the order of their relocations. */
-static void place_in_plt(const struct elf_file *file, struct map *places, uint64_t *entry_size)
-{
-	GElf_Shdr plt, relocations;
-	GElf_Rela relocation;
-	Elf_Scn *section = elf_file_section(file, ".rela.plt", &relocations);
-
-	if (!section || !relocations.sh_entsize ||
-	    !(elf_file_section(file, ".plt.sec", &plt) || elf_file_section(file, ".plt", &plt)))
-		return;
-
-	uint64_t count = relocations.sh_size / relocations.sh_entsize;
-	*entry_size = plt.sh_entsize ?: 16;
-	for (int i = 0; gelf_getrela(elf_getdata(section, NULL), i, &relocation); i++)
-		map_put(places, GELF_R_SYM(relocation.r_info),
-			plt.sh_addr + plt.sh_size - (count - (uint64_t)i) * *entry_size);
-}
-
 /* Those that are called without a PLT have no address. */
-static void add_imports(struct symbol_table *table, const struct elf_file *file)
+static struct symbol_table imports_of(const struct elf_file *file)
 {
-	CLEANUP(map_deinit) struct map places = { 0 };
+	struct symbol_table imports = plt_entries_of(file);
+	CLEANUP(map_deinit) struct map in_plt = { 0 };
 	GElf_Shdr header;
 	GElf_Sym entry;
 	Elf_Scn *section = elf_file_next_section(file, SHT_DYNSYM, NULL, &header);
-	uint64_t entry_size = 0;
 
-	place_in_plt(file, &places, &entry_size);
+	array_for_each(import, &imports.symbols)
+		map_put(&in_plt, hash_string(import->name, 0), true);
 	for (int i = 1; section && gelf_getsym(elf_getdata(section, NULL), i, &entry); i++) {
-		uint64_t address = map_get(&places, (uint64_t)i);
 		const char *name = elf_strptr(file->elf, header.sh_link, entry.st_name);
 
-		if (name && (address || (entry.st_shndx == SHN_UNDEF && GELF_ST_TYPE(entry.st_info) == STT_FUNC)))
-			array_push(&table->symbols, (struct symbol){ .address = address,
-								     .size = address ? entry_size : 0,
-								     .name = name });
+		if (name && entry.st_shndx == SHN_UNDEF && GELF_ST_TYPE(entry.st_info) == STT_FUNC &&
+		    !map_get(&in_plt, hash_string(name, 0)))
+			array_push(&imports.symbols, (struct symbol){ .name = name });
 	}
+	return imports;
 }
 
 void symbols_print_file(struct printer *printer, const struct elf_file *file, enum demangling demangling)
 {
-	struct tables tables = { 0 };
+	struct tables tables = { .imported = imports_of(file) };
 	struct elf_file *debug_file = NULL;
 
 	if (!symbol_table_add(&tables.own, file, SHT_SYMTAB) &&
 	    !((debug_file = debug_file_find(file)) && symbol_table_add(&tables.own, debug_file, SHT_SYMTAB)))
 		symbol_table_add(&tables.own, file, SHT_DYNSYM);
-	add_imports(&tables.imported, file);
 	print_tables(printer, &tables, demangling);
 	elf_file_destroy(debug_file);
 }
@@ -113,9 +95,8 @@ void symbols_print(const struct view *view)
 	struct catalog *catalog = view->source->catalog;
 	uint32_t executable = catalog_task(catalog, catalog->task_count > 1)->executable;
 	const struct module *module = catalog_module(catalog, executable);
-	struct elf_file *file = NULL;
+	struct elf_file *file = elf_file_try(module->path);
 
-	error_destroy(elf_file_open(module->path, &file));
 	if (file && (!module->build_id.size || build_id_equal(&module->build_id, &file->build_id))) {
 		symbols_print_file(view->printer, file, view->labels->demangling);
 	} else {

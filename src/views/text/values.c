@@ -221,7 +221,7 @@ void value_append_text(struct buffer *out, const struct value *value)
 	buffer_text(out, formats[value->type].suffix);
 }
 
-void value_append_json(struct buffer *out, const struct value *value)
+static void value_append_json(struct buffer *out, const struct value *value)
 {
 	formats[value->type].json(out, value);
 }

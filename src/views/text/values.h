@@ -5,8 +5,6 @@
 
 /* `-5`, `"text"`, `'c'`, `&name`, `1.500000`, `RED|GREEN`, `point{...}`. Control characters are escaped. */
 void value_append_text(struct buffer *out, const struct value *value);
-/* A number, a string or null. Pointers and hex numbers are hex strings. */
-void value_append_json(struct buffer *out, const struct value *value);
 
 /*
  * Of an enter, `1, "two"`: what goes between the parentheses. Of an exit, what follows ` = `. Nothing for a call with
@@ -15,6 +13,7 @@ void value_append_json(struct buffer *out, const struct value *value);
 void values_append_text(struct buffer *out, const struct event *event);
 /*
  * Members of an object, each after a comma: `,"arguments":[1,"two"]`, or `,"retval":3`, or
- * `,"name":"watch:cpu","values":{"cpu":1}`. Nothing for a call with no payload.
+ * `,"name":"watch:cpu","values":{"cpu":1}`. Nothing for a call with no payload. Pointers and hex numbers
+ * are hex strings.
  */
 void values_append_json(struct buffer *out, const struct event *event);

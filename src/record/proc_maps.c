@@ -1,4 +1,4 @@
-#include "record/sampling/proc_maps.h"
+#include "record/proc_maps.h"
 
 #include <sys/prctl.h>
 
@@ -49,6 +49,7 @@ void proc_maps_deinit(struct proc_maps *maps)
 {
 	array_deinit(&maps->maps);
 	free(maps->text);
+	maps->text = NULL;
 }
 
 const struct perf_map *proc_maps_find(const struct proc_maps *maps, uint64_t address)

@@ -19,5 +19,10 @@ void proc_maps_deinit(struct proc_maps *maps);
 /* NULL if nothing is mapped there. */
 const struct perf_map *proc_maps_find(const struct proc_maps *maps, uint64_t address);
 
+static inline bool proc_map_is_file(const struct perf_map *map)
+{
+	return map->path[0] == '/' && map->path[1] != '/';
+}
+
 /* Whether this kernel lets a program name its anonymous memory, with prctl(PR_SET_VMA). */
 bool proc_maps_can_have_names(void);
