@@ -36,6 +36,8 @@ target_compile_options(runtime PRIVATE -O2 -ffreestanding -mgeneral-regs-only -f
                        -fcf-protection=none -ftls-model=initial-exec -fasynchronous-unwind-tables -U_FORTIFY_SOURCE)
 target_link_options(runtime PRIVATE -nostdlib -Wl,-z,initfirst,-z,now,-z,nodelete,--eh-frame-hdr,-e,attach_entry
                     -Wl,--version-script=${CMAKE_SOURCE_DIR}/runtime/exports.map)
+# A note with long strings is put together on the program's stack, and must not step over a guard page.
+set_source_files_properties(runtime/capture.c PROPERTIES COMPILE_OPTIONS -fstack-clash-protection)
 
 sources_in(core_sources ${CMAKE_SOURCE_DIR}/src)
 list(REMOVE_ITEM core_sources ${CMAKE_SOURCE_DIR}/src/cli/main.c)
@@ -43,14 +45,14 @@ add_library(core STATIC ${core_sources})
 target_include_directories(core PUBLIC src)
 # Packing two fields into a vector register costs the event loops more than the store that it saves.
 target_compile_options(core PRIVATE -fno-tree-slp-vectorize)
-target_link_libraries(core PUBLIC dw elf z Zydis iberty zstd xxhash pthread)
+target_link_libraries(core PUBLIC dw elf z deflate lzma Zydis iberty zstd xxhash m pthread ${CMAKE_DL_LIBS})
 if(TRACELACE_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(core PUBLIC ${sanitizers} -O1 -fno-omit-frame-pointer -fsanitize=fuzzer-no-link)
   target_link_options(core PUBLIC ${sanitizers})
 endif()
 
-# A part that needs more libraries names them in a file of its own.
+# The parts whose libraries are loaded on first use.
 file(GLOB parts CONFIGURE_DEPENDS cmake/*.cmake)
 foreach(part ${parts})
   include(${part})

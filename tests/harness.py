@@ -33,6 +33,11 @@ def tracelace(*arguments, **options):
     return run(TRACELACE, *arguments, **options)
 
 
+def uftrace(*arguments):
+    """What Debian's uftrace prints."""
+    return run("uftrace", "--no-pager", *arguments).stdout
+
+
 def build(source, *flags, compiler=None, output="program"):
     """Compiles a file, a name in tests/programs or C source text, with -O2, into the test's own folder."""
     if isinstance(source, str) and "\n" in source:

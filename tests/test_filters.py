@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import native_file as native
-from harness import PROGRAMS, Recording, build, record, run, tracelace
+from harness import PROGRAMS, Recording, build, record, run, tracelace, uftrace
 
 # Both of uftrace's commands agree on these.
 ALWAYS = """
@@ -64,10 +64,6 @@ AS_ITS_REPLAY = """
 -T wide@trace_off -T z@trace_on
 """.strip().splitlines()
 AS_ITS_RECORD = ["-T e@finish", "--max-stack 3", "--max-stack 3 -F b", "--disable -N a -T wide@trace_on"]
-
-
-def uftrace(*arguments):
-    return run("uftrace", "--no-pager", *arguments).stdout
 
 
 def calls_in(listing):

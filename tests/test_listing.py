@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 import native_file as native
-from harness import PROGRAMS, Recording, build, record, run, tracelace
+from harness import PROGRAMS, Recording, build, record, run, tracelace, uftrace
 
 CLASSES = """
 namespace space {
@@ -24,10 +24,6 @@ struct Box {
 }
 int main() { space::Box box(1); (box + box).echo(1.5); delete new int; return box(0); }
 """
-
-
-def uftrace(*arguments):
-    return run("uftrace", "--no-pager", *arguments).stdout
 
 
 def masked(text):

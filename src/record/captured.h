@@ -60,7 +60,6 @@ void captured_add_marker(struct thread *thread);
 
 /* watched.c */
 void watched_init(struct recorder *recorder);
-void watched_warn_of_idle(const struct recorder *recorder);
 void watched_deinit(struct recorder *recorder);
 void watched_release(struct thread_values *values);
 /* Appends the struct wire_memory that follows the plans. */

@@ -11,10 +11,10 @@
 #include "base/text.h"
 
 /* Frees `value`. */
-static void put(struct fact_sink sink, enum fact_section section, const char *label, char *value)
+static void put(struct writer *writer, enum fact_section section, const char *label, char *value)
 {
 	if (value)
-		sink.put(sink.context, &(struct fact){ section, label, value });
+		writer_put_fact(writer, &(struct fact){ section, label, value });
 	free(value);
 }
 
@@ -50,7 +50,7 @@ static char *date_now(void)
 	return string_copy(text);
 }
 
-void facts_of_system(struct fact_sink sink, const char *command_line)
+void facts_of_system(struct writer *writer, const char *command_line)
 {
 	struct sysinfo system = { 0 };
 	struct utsname names = { 0 };
@@ -59,21 +59,21 @@ void facts_of_system(struct fact_sink sink, const char *command_line)
 	uname(&names);
 
 	double gigabyte = (double)(1 << 30) / system.mem_unit, load = 1 << SI_LOAD_SHIFT;
-	put(sink, FACT_SYSTEM, "program version", string_copy("tracelace " TRACELACE_VERSION));
-	put(sink, FACT_SYSTEM, "recorded on", date_now());
-	put(sink, FACT_SYSTEM, "cmdline", string_copy(command_line));
-	put(sink, FACT_SYSTEM, "cpu info", value_in("/proc/cpuinfo", "model name", ':'));
-	put(sink, FACT_SYSTEM, "number of cpus",
+	put(writer, FACT_SYSTEM, "program version", string_copy("tracelace " TRACELACE_VERSION));
+	put(writer, FACT_SYSTEM, "recorded on", date_now());
+	put(writer, FACT_SYSTEM, "cmdline", string_copy(command_line));
+	put(writer, FACT_SYSTEM, "cpu info", value_in("/proc/cpuinfo", "model name", ':'));
+	put(writer, FACT_SYSTEM, "number of cpus",
 	    string_format("%d / %d (online / possible)", get_nprocs(), get_nprocs_conf()));
-	put(sink, FACT_SYSTEM, "memory info",
+	put(writer, FACT_SYSTEM, "memory info",
 	    string_format("%.1f / %.1f GB (free / total)", (double)system.freeram / gigabyte,
 			  (double)system.totalram / gigabyte));
-	put(sink, FACT_SYSTEM, "system load",
+	put(writer, FACT_SYSTEM, "system load",
 	    string_format("%.2f / %.2f / %.2f (1 / 5 / 15 min)", (double)system.loads[0] / load,
 			  (double)system.loads[1] / load, (double)system.loads[2] / load));
-	put(sink, FACT_SYSTEM, "kernel version", string_format("%s %s", names.sysname, names.release));
-	put(sink, FACT_SYSTEM, "hostname", string_copy(names.nodename));
-	put(sink, FACT_SYSTEM, "distro", value_in("/etc/os-release", "PRETTY_NAME", '='));
+	put(writer, FACT_SYSTEM, "kernel version", string_format("%s %s", names.sysname, names.release));
+	put(writer, FACT_SYSTEM, "hostname", string_copy(names.nodename));
+	put(writer, FACT_SYSTEM, "distro", value_in("/etc/os-release", "PRETTY_NAME", '='));
 }
 
 static double seconds_of(struct timeval time)
@@ -81,24 +81,24 @@ static double seconds_of(struct timeval time)
 	return (double)timeval_nanoseconds(time) / SECOND;
 }
 
-void facts_of_ending(struct fact_sink sink, const struct child *child, uint64_t elapsed)
+void facts_of_ending(struct writer *writer, const struct child *child, uint64_t elapsed)
 {
 	const struct rusage *usage = &child->usage;
 	int status = child->wait_status;
 
-	put(sink, FACT_PROCESS, "exit status",
+	put(writer, FACT_PROCESS, "exit status",
 	    WIFSIGNALED(status) ?
 		    string_format("terminated by signal: %d (%s)", WTERMSIG(status), strsignal(WTERMSIG(status))) :
 		    string_format("exited with code: %d", WEXITSTATUS(status)));
-	put(sink, FACT_PROCESS, "elapsed time",
+	put(writer, FACT_PROCESS, "elapsed time",
 	    string_format("%" PRIu64 ".%09" PRIu64 " sec", elapsed / SECOND, elapsed % SECOND));
-	put(sink, FACT_PROCESS, "cpu time",
+	put(writer, FACT_PROCESS, "cpu time",
 	    string_format("%.3f / %.3f sec (sys / user)", seconds_of(usage->ru_stime), seconds_of(usage->ru_utime)));
-	put(sink, FACT_PROCESS, "context switch",
+	put(writer, FACT_PROCESS, "context switch",
 	    string_format("%ld / %ld (voluntary / involuntary)", usage->ru_nvcsw, usage->ru_nivcsw));
-	put(sink, FACT_PROCESS, "max rss", string_format("%ld KB", usage->ru_maxrss));
-	put(sink, FACT_PROCESS, "page fault",
+	put(writer, FACT_PROCESS, "max rss", string_format("%ld KB", usage->ru_maxrss));
+	put(writer, FACT_PROCESS, "page fault",
 	    string_format("%ld / %ld (major / minor)", usage->ru_majflt, usage->ru_minflt));
-	put(sink, FACT_PROCESS, "disk iops",
+	put(writer, FACT_PROCESS, "disk iops",
 	    string_format("%ld / %ld (read / write)", usage->ru_inblock, usage->ru_oublock));
 }

@@ -1,7 +1,6 @@
-/* The recorder's life: set up, start the program, read logs in rounds, finish the file. */
+/* Sets a recording up, starts the program or attaches to it, and takes all down again. */
 #include <sched.h>
 #include <sys/personality.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -10,22 +9,10 @@
 #include "record/counter.h"
 #include "record/facts.h"
 #include "record/program.h"
+#include "record/rounds.h"
 #include "record/tracees.h"
 #include "symbols/locator.h"
 
-/* A thread's turn in a round, so that a busy one does not keep the others waiting. */
-enum { BLOCKS_PER_TURN = 64 };
-
-/* Threads make no system call to wake us. These pauses are shorter than they take to fill the backlog. */
-#define SHORTEST_PAUSE (250 * MICROSECOND)
-#define LONGEST_PAUSE (8 * MILLISECOND)
-#define SWEEP_PERIOD (10 * MILLISECOND)
-#define SWEEP_PERIOD_PER_THREAD (5 * MICROSECOND)
-/* What a recorder that is killed can lose. */
-#define FLUSH_PERIOD (50 * MILLISECOND)
-#define PATIENCE_BEFORE_NOTICE (500 * MILLISECOND)
-/* A program that ends this soon after a `finish` still gives us its status. */
-#define PATIENCE_AFTER_FINISH (500 * MILLISECOND)
 #define QUERY_PERSONALITY 0xffffffff
 
 static const struct {
@@ -37,161 +24,15 @@ static const struct {
 	[RECORD_BOOT_TIME] = { CLOCK_BOOTTIME, "boot time" },
 };
 
-struct run {
-	struct recorder *recorder;
-	struct child child;
-	uint64_t started, child_ended, finished, next_sweep, next_flush;
-	bool has_told_of_waiting, has_told_of_failure;
-};
-
-static void put_fact(void *writer, const struct fact *fact)
+static struct error *start(struct rounds *rounds, const char *path)
 {
-	writer_put_fact(writer, fact);
-}
-
-/* Returns the most slots that one thread had. */
-static size_t read_all(struct recorder *recorder, size_t block_limit)
-{
-	size_t most = 0;
-
-	scheduling_collect(recorder);
-	tracees_admit_arrivals(recorder, NULL);
-	for (size_t i = 0; i < recorder->threads.count; i++) {
-		size_t count = drain_thread(recorder->threads.items[i], UINT64_MAX, block_limit);
-
-		most = MAX(most, count);
-	}
-	filtering_catch_up(recorder);
-	session_end_round(&recorder->session);
-	return most;
-}
-
-static void record_turned_away(struct recorder *recorder)
-{
-	uint64_t lost = atomic_exchange(&recorder->session.shared->lost, 0);
-
-	if (lost)
-		writer_put_loss(recorder->writer, 0, clock_read(recorder->clock.clock), lost,
-				"too many threads ran at once");
-}
-
-static void flush(struct run *run)
-{
-	struct recorder *recorder = run->recorder;
-	int failure = writer_totals(recorder->writer)->failure;
-
-	array_for_each(thread, &recorder->threads)
-		encoder_flush((*thread)->encoder);
-	record_turned_away(recorder);
-	writer_flush(recorder->writer);
-	if (failure && !run->has_told_of_failure)
-		notice_warn(recorder->request->notices,
-			    "cannot write the recording: %s; the program runs on, and its calls are only counted",
-			    strerror(failure));
-	run->has_told_of_failure = failure;
-}
-
-static void commit_output(const struct recorder *recorder)
-{
-	struct error *error = recorder->result->has_started ? output_commit(recorder->request->output) : NULL;
-
-	if (error)
-		notice_warn(recorder->request->notices, "%s", error->message);
-	error_destroy(error);
-}
-
-static void note_child_end(struct run *run)
-{
-	struct recorder *recorder = run->recorder;
-	uint64_t time = clock_read(recorder->clock.clock);
-
-	run->child_ended = clock_now();
-	read_all(recorder, BLOCKS_PER_TURN + recorder->session.block_count / 2);
-	if (WIFSIGNALED(run->child.wait_status))
-		crash_deduce(recorder, run->child.pid, WTERMSIG(run->child.wait_status));
-	tracees_note_end(recorder, run->child.pid, time);
-	if (!run->child.is_adopted)
-		facts_of_ending((struct fact_sink){ put_fact, recorder->writer }, &run->child,
-				run->child_ended - run->started);
-}
-
-static bool is_over(struct run *run)
-{
-	uint64_t duration = run->recorder->request->running.duration;
-
-	if ((duration && clock_now() - run->started >= duration) || child_is_stop_requested(&run->child))
-		return true;
-	if (run->recorder->filtering.state == ACTION_FINISH) {
-		run->finished = run->finished ?: clock_now();
-		if (clock_now() - run->finished > PATIENCE_AFTER_FINISH)
-			return true;
-	}
-	if (!run->child.has_ended)
-		return false;
-	if (!session_is_in_use(&run->recorder->session))
-		return true;
-	if (!run->has_told_of_waiting && clock_now() - run->child_ended > PATIENCE_BEFORE_NOTICE) {
-		notice_tell(
-			run->recorder->request->notices,
-			"the program has ended; waiting for the processes that it left running (Ctrl-C ends the recording)");
-		run->has_told_of_waiting = true;
-	}
-	return false;
-}
-
-static void do_chores(struct run *run)
-{
-	struct recorder *recorder = run->recorder;
-	uint64_t now = clock_now();
-
-	commit_output(recorder);
-	agent_serve(recorder);
-	budget_review(recorder);
-	flight_serve(recorder);
-	if (child_poll(&run->child))
-		note_child_end(run);
-	if (now >= run->next_sweep) {
-		tracees_sweep(recorder, run->child.has_ended ? 0 : run->child.pid);
-		run->next_sweep = now + SWEEP_PERIOD + recorder->threads.count * SWEEP_PERIOD_PER_THREAD;
-	}
-	if (now >= run->next_flush) {
-		flush(run);
-		run->next_flush = now + FLUSH_PERIOD;
-	}
-}
-
-static void follow(struct run *run)
-{
-	enum { SLOTS_PER_BLOCK = WIRE_BLOCK_SIZE / WIRE_SLOT_SIZE };
-	struct session *session = &run->recorder->session;
-
-	for (uint64_t pause = SHORTEST_PAUSE;;) {
-		uint32_t doorbell = session->shared->doorbell;
-		size_t most = read_all(run->recorder, BLOCKS_PER_TURN);
-
-		do_chores(run);
-		if (is_over(run))
-			return;
-		pause = most >= SLOTS_PER_BLOCK || run->recorder->scheduling.rings.is_filling ||
-					run->recorder->samples.rings.is_filling ?
-				SHORTEST_PAUSE :
-				MIN(2 * pause, LONGEST_PAUSE);
-		if (most < (size_t)BLOCKS_PER_TURN / 2 * SLOTS_PER_BLOCK)
-			session_sleep(session, doorbell, pause);
-	}
-}
-
-static struct error *start(struct run *run, const char *path)
-{
-	struct recorder *recorder = run->recorder;
+	struct recorder *recorder = rounds->recorder;
 	const char *preload = getenv("LD_PRELOAD") ?: "";
 	AUTO_FREE char *preload_variable = string_format(WIRE_PRELOAD "%s:%s", preload, recorder->runtime_path);
 	AUTO_FREE char *ticket_variable = session_variable(&recorder->session);
 
-	run->started = clock_now();
-	run->next_sweep = run->started + SWEEP_PERIOD;
-	run->next_flush = run->started;
-	return child_start(&run->child,
+	rounds->started = clock_now();
+	return child_start(&rounds->child,
 			   &(struct child_request){
 				   .path = path,
 				   .arguments = recorder->request->arguments,
@@ -201,27 +42,24 @@ static struct error *start(struct run *run, const char *path)
 			   });
 }
 
-static void serve(struct recorder *recorder)
+static struct error *attach(struct rounds *rounds)
 {
-	read_all(recorder, BLOCKS_PER_TURN);
-}
+	struct recorder *recorder = rounds->recorder;
+	struct error *error = attach_begin(recorder, rounds->child.pid, rounds_serve);
 
-static struct error *attach(struct run *run)
-{
-	struct recorder *recorder = run->recorder;
-	struct error *error = attach_begin(recorder, run->child.pid, serve);
-
-	run->started = run->next_sweep = run->next_flush = clock_now();
+	rounds->started = clock_now();
 	recorder->result->has_started = !error;
 	return error;
 }
 
-static void warn_of_idle_rules(const struct recorder *recorder)
+static void warn_of_idle_options(const struct record_request *request)
 {
-	array_for_each(rule, &recorder->request->selection->rules)
-		if (!rule->has_matched && recorder->result->has_started)
-			notice_warn(recorder->request->notices, "-%c %s matches no function", rule->hooks ? 'P' : 'U',
+	array_for_each(rule, &request->selection->rules)
+		if (!rule->has_matched)
+			notice_warn(request->notices, "-%c %s matches no function", rule->hooks ? 'P' : 'U',
 				    rule->text);
+	capture_rules_warn_of_idle(request->capture_rules, request->notices);
+	filter_warn_of_idle_triggers(request->filter, request->notices);
 }
 
 static void warn_of_untraced_programs(const struct recorder *recorder)
@@ -261,52 +99,92 @@ static void start_budget(struct recorder *recorder)
 	recorder->nesting.budget = recorder->budget.share > 0 ? &recorder->budget : NULL;
 }
 
-static struct error *run_program(struct recorder *recorder, const char *path)
+static void begin_file(struct recorder *recorder)
 {
-	struct run run = { .recorder = recorder };
-
-	recorder->session.shared->backlog_blocks =
-		(uint32_t)MAX(WIRE_BACKLOG_BLOCKS, MIN(recorder->request->running.backlog / WIRE_BLOCK_SIZE,
-						       recorder->session.block_count / 2));
-	filtering_init(recorder);
-	watched_init(recorder);
-	agent_listen(recorder, getpid());
-	pid_t target = recorder->request->running.attaches_to;
-
-	TRY(target ? child_watch(&run.child, target, &recorder->session.shared->doorbell) : start(&run, path));
-	raise_priority(recorder->request);
 	recorder->writer = writer_create(recorder->request->output->fd, recorder->catalog);
-	facts_of_system((struct fact_sink){ put_fact, recorder->writer }, recorder->request->command_line);
+	facts_of_system(recorder->writer, recorder->request->command_line);
 	put_clock_fact(recorder);
 	start_budget(recorder);
 	flight_start(recorder);
+}
 
-	struct error *error = target ? attach(&run) : NULL;
+static void fill_result(const struct rounds *rounds)
+{
+	const struct child *child = &rounds->child;
+	struct record_result *result = rounds->recorder->result;
+
+	result->wait_status = child->wait_status;
+	result->runs_on = !child->has_ended && !child->is_only_watched;
+	result->elapsed = (rounds->child_ended ?: clock_now()) - rounds->started;
+	result->has_usage = child->has_ended && !child->is_adopted;
+	result->usage = child->usage;
+	result->file = *writer_totals(rounds->recorder->writer);
+}
+
+static struct error *run_program(struct recorder *recorder, const char *path)
+{
+	const struct running *running = &recorder->request->running;
+	struct session *session = &recorder->session;
+	struct rounds rounds = { .recorder = recorder };
+	pid_t target = running->attaches_to;
+
+	session->shared->backlog_blocks =
+		(uint32_t)MAX(WIRE_BACKLOG_BLOCKS, MIN(running->backlog / WIRE_BLOCK_SIZE, session->block_count / 2));
+	filtering_init(recorder);
+	watched_init(recorder);
+	agent_listen(recorder, getpid());
+	TRY(target ? child_watch(&rounds.child, target, &session->shared->doorbell) : start(&rounds, path));
+	raise_priority(recorder->request);
+	begin_file(recorder);
+
+	struct error *error = target ? attach(&rounds) : NULL;
 	if (!error)
-		follow(&run);
+		rounds_run(&rounds);
 	if (target && !error)
-		attach_end(recorder, serve);
-
-	tracees_end_all(recorder);
-	scheduling_finish(recorder);
-	call_samples_finish(recorder);
-	record_turned_away(recorder);
-	commit_output(recorder);
-	flight_finish(recorder);
-	writer_finish(recorder->writer);
+		attach_end(recorder, rounds_serve);
+	rounds_finish(&rounds);
 	child_finish();
-	warn_of_idle_rules(recorder);
-	watched_warn_of_idle(recorder);
-	warn_of_untraced_programs(recorder);
 	if (recorder->result->has_started)
-		filter_warn_of_idle_triggers(recorder->request->filter, recorder->request->notices);
-	recorder->result->wait_status = run.child.wait_status;
-	recorder->result->runs_on = !run.child.has_ended && !target;
-	recorder->result->elapsed = (run.child_ended ?: clock_now()) - run.started;
-	recorder->result->has_usage = run.child.has_ended && !run.child.is_adopted;
-	recorder->result->usage = run.child.usage;
-	recorder->result->file = *writer_totals(recorder->writer);
+		warn_of_idle_options(recorder->request);
+	warn_of_untraced_programs(recorder);
+	fill_result(&rounds);
 	return error;
+}
+
+/* The request, the result and the runtime's path are set already. */
+static struct error *recorder_init(struct recorder *recorder)
+{
+	const struct record_request *request = recorder->request;
+
+	scheduling_init(recorder);
+	recorder->catalog = catalog_create();
+	if (request->source_lines)
+		locator_attach(recorder->catalog, LOCATE_IN_ANY_FILE);
+	recorder->planner = (struct planner){ .selection = request->selection,
+					      .catalog = recorder->catalog,
+					      .symbol_folder = request->symbol_folder };
+	recorder->nesting.planner = &recorder->planner;
+	recorder->nesting.catch_up = drain_siblings;
+	clock_map_init(&recorder->clock, clocks[request->running.clock].id,
+		       counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
+	TRY(session_init(&recorder->session, recorder->runtime_path, &recorder->clock));
+	return call_samples_init(recorder);
+}
+
+static void recorder_deinit(struct recorder *recorder)
+{
+	session_deinit(&recorder->session);
+	agent_deinit(&recorder->agent);
+	budget_deinit(&recorder->budget);
+	filtering_deinit(&recorder->filtering);
+	watched_deinit(recorder);
+	call_samples_deinit(&recorder->samples);
+	scheduling_deinit(&recorder->scheduling);
+	writer_destroy(recorder->writer);
+	clock_map_deinit(&recorder->clock);
+	planner_deinit(&recorder->planner);
+	map_deinit(&recorder->warned);
+	catalog_destroy(recorder->catalog);
 }
 
 struct error *record_program(const struct record_request *request, struct record_result *result)
@@ -326,36 +204,11 @@ struct error *record_program(const struct record_request *request, struct record
 	if (request->running.keeps_pid)
 		TRY(child_lend_process(&(struct child_request){
 			path, request->arguments, .output_to_error = request->output->is_standard_output }));
-
 	recorder->request = request;
 	recorder->result = result;
-	scheduling_init(recorder);
 	recorder->runtime_path = runtime_path;
-	recorder->catalog = catalog_create();
-	if (request->source_lines)
-		locator_attach(recorder->catalog, LOCATE_IN_ANY_FILE);
-	recorder->planner = (struct planner){ .selection = request->selection, .catalog = recorder->catalog };
-	recorder->planner.symbol_folder = request->symbol_folder;
-	recorder->nesting.planner = &recorder->planner;
-	recorder->nesting.catch_up = drain_siblings;
-	clock_map_init(&recorder->clock, clocks[request->running.clock].id,
-		       counter_is_trusted() && !getenv("TRACELACE_NO_COUNTER"));
 
-	struct error *error = session_init(&recorder->session, runtime_path, &recorder->clock) ?:
-				      call_samples_init(recorder)			       ?:
-				      run_program(recorder, path);
-
-	session_deinit(&recorder->session);
-	agent_deinit(&recorder->agent);
-	budget_deinit(&recorder->budget);
-	filtering_deinit(&recorder->filtering);
-	watched_deinit(recorder);
-	call_samples_deinit(&recorder->samples);
-	scheduling_deinit(&recorder->scheduling);
-	writer_destroy(recorder->writer);
-	clock_map_deinit(&recorder->clock);
-	planner_deinit(&recorder->planner);
-	map_deinit(&recorder->warned);
-	catalog_destroy(recorder->catalog);
+	struct error *error = recorder_init(recorder) ?: run_program(recorder, path);
+	recorder_deinit(recorder);
 	return error;
 }

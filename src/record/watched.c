@@ -25,12 +25,6 @@ void watched_init(struct recorder *recorder)
 	recorder->captured.has_own_loop = capture_rules_reach_calls(captures->rules) && !captures->readings;
 }
 
-void watched_warn_of_idle(const struct recorder *recorder)
-{
-	if (recorder->result->has_started)
-		capture_rules_warn_of_idle(recorder->request->capture_rules, recorder->request->notices);
-}
-
 void watched_deinit(struct recorder *recorder)
 {
 	arena_deinit(&recorder->nesting.payloads);

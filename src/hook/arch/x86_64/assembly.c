@@ -1,41 +1,13 @@
-/* Writes the area and the patches. The runtime's hooks.S describes the thunks that its routines expect. */
-#include "base/map.h"
-#include "hook/arch/x86_64/detour.h"
+/* Writes the area: thunks and moved code. The runtime's hooks.S describes the thunks that its routines expect. */
+#include "hook/arch/x86_64/assembler.h"
 #include "hook/arch/x86_64/numbering.h"
 #include "wire/log.h"
 
-enum { CALL = 0xe8, JUMP = 0xe9, SHORT_JUMP = 0xeb, PUSH_RSP = 0x54, NOP = 0x90, TRAP = 0xcc, THUNK_ALIGNMENT = 16 };
+enum { THUNK_ALIGNMENT = 16 };
 
 #define EMIT(assembler, ...)                                                     \
 	buffer_append(&(assembler)->out->area, (const uint8_t[]){ __VA_ARGS__ }, \
 		      sizeof((const uint8_t[]){ __VA_ARGS__ }))
-
-/* Each needs those before it: an island may lie in evicted bytes, and a slide ends in the next function's jump. */
-enum stage { STAGE_EVICTION, STAGE_ISLAND, STAGE_REDIRECT, STAGE_ENTRY, STAGE_SLIDE };
-
-/* A field that leads to one of the unit's own instructions, which may yet turn out to have moved. */
-struct pending_branch {
-	uint32_t field;
-	uint64_t target;
-};
-
-/* A thunk's field that leads to its capture, which is written after all code. */
-struct pending_capture {
-	uint32_t field, tag;
-	const struct capture *capture;
-};
-
-struct assembler {
-	struct rewrite *out;
-	const struct survey *survey;
-	const struct elf_file *file;
-	uint64_t image_low;
-	uint32_t *import_thunks; /* offsets in the area; 0 for an import that has none */
-	struct map moved; /* from the addresses of moved branch targets to offsets in the area */
-	ARRAY(struct pending_branch) pending;
-	size_t moved_slot_uses;
-	ARRAY(struct pending_capture) captures;
-};
 
 static uint32_t here(const struct assembler *assembler)
 {
@@ -162,14 +134,6 @@ static void emit_import_thunks(struct assembler *assembler)
 		EMIT(assembler, 0xff, 0x25); /* jmp *slot(%rip) */
 		emit_to_module(assembler, map->imports.items[i].slot);
 	}
-}
-
-static uint32_t import_thunk_of(const struct assembler *assembler, const struct reference *reference)
-{
-	const struct code_map *map = assembler->survey->map;
-	const struct import *import = reference->kind > REFERENCE_JUMP ? code_map_import_at(map, reference->to) : NULL;
-
-	return import ? assembler->import_thunks[import - map->imports.items] : 0;
 }
 
 /* The thunk that takes the place of the slot that `step` uses, or 0. */
@@ -327,76 +291,6 @@ static uint32_t emit_slide_test(struct assembler *assembler, uint32_t thunk, uin
 	return start;
 }
 
-static struct wire_patch *add_patch(struct assembler *assembler, uint64_t address, const uint8_t *bytes, size_t size)
-{
-	struct wire_patch patch = {
-		.address = address, .size = (uint8_t)size, .field = WIRE_NO_FIELD, .stage = STAGE_REDIRECT
-	};
-
-	memcpy(patch.before, elf_file_at(assembler->file, address).at, size);
-	memcpy(patch.after, bytes, size);
-	array_push(&assembler->out->patches, patch);
-	return array_last(&assembler->out->patches);
-}
-
-static struct wire_patch *last_patch(const struct assembler *assembler)
-{
-	return array_last(&assembler->out->patches);
-}
-
-/* The function whose calls are all that the thunk is there for, or 0. */
-static uint32_t function_served_by(const struct thunk *thunk)
-{
-	return thunk->logs == LOG_CALL && !thunk->service.kind ? thunk->function : 0;
-}
-
-/* `opcode`, and after it a displacement to `offset` in the area. */
-static void patch_to_area(struct assembler *assembler, uint64_t address, const uint8_t *opcode, size_t opcode_size,
-			  uint32_t offset)
-{
-	uint8_t bytes[WIRE_PATCH_BYTES];
-	uint32_t displacement = offset - (uint32_t)(address + opcode_size + sizeof(displacement));
-
-	memcpy(bytes, opcode, opcode_size);
-	memcpy(bytes + opcode_size, &displacement, sizeof(displacement));
-	add_patch(assembler, address, bytes, opcode_size + sizeof(displacement))->field = (uint8_t)opcode_size;
-}
-
-static void patch_jump(struct assembler *assembler, uint64_t address, uint32_t offset)
-{
-	patch_to_area(assembler, address, (const uint8_t[]){ JUMP }, 1, offset);
-}
-
-/* The unwind rules of the code around an island do not hold for it. */
-static void patch_island(struct assembler *assembler, uint64_t island, uint64_t stands_for, uint32_t offset)
-{
-	patch_jump(assembler, island, offset);
-	last_patch(assembler)->stage = STAGE_ISLAND;
-	array_push(&assembler->out->islands,
-		   (struct wire_origin){ .offset = (uint32_t)(island - assembler->image_low),
-					 .original = (uint32_t)(stands_for - assembler->image_low) });
-}
-
-static void patch_departure(struct assembler *assembler, const struct detour *detour, uint32_t thunk)
-{
-	uint8_t to_island[] = { SHORT_JUMP, (uint8_t)(detour->island - (detour->address + SHORT_JUMP_SIZE)) };
-
-	switch (detour->departure) {
-	case DEPART_JUMP:
-		patch_jump(assembler, detour->address, thunk);
-		last_patch(assembler)->stage = detour->is_eviction ? STAGE_EVICTION : STAGE_ENTRY;
-		break;
-	case DEPART_SHORT_JUMP:
-		patch_island(assembler, detour->island, detour->address, thunk);
-		add_patch(assembler, detour->address, to_island, sizeof(to_island))->stage = STAGE_ENTRY;
-		break;
-	case DEPART_SLIDE:
-		add_patch(assembler, detour->address, (const uint8_t[]){ PUSH_RSP, NOP, NOP, NOP }, detour->unit->room)
-			->stage = STAGE_SLIDE;
-		break;
-	}
-}
-
 static void emit_detours(struct assembler *assembler, const struct placement *placement)
 {
 	uint32_t slid = 0; /* where to go if the function just before this one has slid into it */
@@ -410,13 +304,12 @@ static void emit_detours(struct assembler *assembler, const struct placement *pl
 		if (slid)
 			thunk = emit_slide_test(assembler, thunk, slid);
 		slid = detour->departure == DEPART_SLIDE ? thunk : 0;
-		patch_departure(assembler, detour, thunk);
-		last_patch(assembler)->function = stands_alone ? function_served_by(&detour->thunk) : 0;
+		patches_add_departure(assembler, detour, thunk, stands_alone);
 	}
 	set_origin(assembler, ORIGIN_NONE);
 }
 
-static void resolve_branches(struct assembler *assembler, const struct placement *placement)
+static void resolve_branches(struct assembler *assembler)
 {
 	array_for_each(branch, &assembler->pending) {
 		uint32_t copy = (uint32_t)map_get(&assembler->moved, branch->target);
@@ -425,72 +318,6 @@ static void resolve_branches(struct assembler *assembler, const struct placement
 		if (!copy)
 			array_push(&assembler->out->fixups, branch->field);
 	}
-	array_for_each(redirect, &placement->redirects) {
-		const struct instruction *branch = &redirect->branch;
-		uint32_t copy = (uint32_t)map_get(&assembler->moved, branch->target);
-		uint8_t to_island = (uint8_t)(redirect->island - instruction_end(branch));
-
-		if (redirect->island) {
-			add_patch(assembler, branch->address + branch->field, &to_island, 1);
-			patch_island(assembler, redirect->island, branch->target, copy);
-		} else {
-			patch_to_area(assembler, branch->address + branch->field, branch->bytes, 0, copy);
-		}
-	}
-}
-
-/* Each use of a slot is rewritten to the same length, so a call's return address stays what it was. */
-static void patch_slot_uses(struct assembler *assembler)
-{
-	enum { SLOT_CALL_SIZE = 6, SLOT_LOAD_SIZE = 7, ADDRESS_SIZE_PREFIX = 0x67 };
-
-	array_for_each(use, &assembler->survey->references) {
-		uint32_t thunk = import_thunk_of(assembler, use);
-
-		if (!thunk || survey_is_marked(assembler->survey, MARK_CLAIMED, use->from))
-			continue;
-
-		const uint8_t *bytes = elf_file_at(assembler->file, use->from).at;
-		if (use->kind == REFERENCE_SLOT_JUMP)
-			patch_jump(assembler, use->from, thunk);
-		else if (use->kind == REFERENCE_SLOT_CALL)
-			patch_to_area(assembler, use->from + use->length - SLOT_CALL_SIZE,
-				      (const uint8_t[]){ ADDRESS_SIZE_PREFIX, CALL }, 2, thunk);
-		else if (use->length == SLOT_LOAD_SIZE)
-			patch_to_area(assembler, use->from, (const uint8_t[]){ bytes[0], 0x8d, bytes[2] }, 3, thunk);
-		else
-			continue;
-
-		const struct code_map *map = assembler->survey->map;
-		last_patch(assembler)->function = function_served_by(
-			&assembler->out->import_thunks[code_map_import_at(map, use->to) - map->imports.items]);
-	}
-}
-
-static int compare_patches(const void *left, const void *right)
-{
-	const struct wire_patch *a = left, *b = right;
-
-	return COMPARE(a->stage, b->stage) ?: COMPARE(b->address, a->address);
-}
-
-/* The probes of one name share a semaphore, which lies in writable data. */
-static void raise_semaphores(struct assembler *assembler)
-{
-	struct map raised = { 0 };
-
-	array_for_each(site, &assembler->out->probes) {
-		struct cursor initial = elf_file_at(assembler->file, site->semaphore);
-		uint16_t count = cursor_u16(&initial) + 1;
-
-		if (site->is_hooked && site->semaphore && !cursor_overran(&initial) &&
-		    !map_get(&raised, site->semaphore) &&
-		    (elf_file_segment_at(assembler->file, site->semaphore)->p_flags & PF_W)) {
-			add_patch(assembler, site->semaphore, (const uint8_t *)&count, sizeof(count));
-			map_put(&raised, site->semaphore, true);
-		}
-	}
-	map_deinit(&raised);
 }
 
 void machine_rewrite(struct rewrite *rewrite, struct survey *survey, uint64_t image_low)
@@ -503,10 +330,8 @@ void machine_rewrite(struct rewrite *rewrite, struct survey *survey, uint64_t im
 	buffer_fill(&rewrite->area, 0, WIRE_ROUTINES * sizeof(uint64_t));
 	emit_import_thunks(&assembler);
 	emit_detours(&assembler, &placement);
-	resolve_branches(&assembler, &placement);
-	patch_slot_uses(&assembler);
-	raise_semaphores(&assembler);
-	array_sort(&rewrite->patches, compare_patches);
+	resolve_branches(&assembler);
+	patches_finish(&assembler, &placement);
 	align(&assembler);
 	emit_captures(&assembler);
 

@@ -1,1 +1,0 @@
-target_link_libraries(core PUBLIC lzma ${CMAKE_DL_LIBS})
