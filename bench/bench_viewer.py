@@ -8,43 +8,59 @@ import subprocess
 import time
 import urllib.request
 from pathlib import Path
+from typing import Any
 
 from measure import TRACELACE, build_workload, output, seconds, show
 
+WORKLOADS = {"fib": 38, "sqlite": 310_000}
 WIDTH = 1600
 OPENER = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
 
-def answer_seconds(address: str) -> float:
-    start = time.perf_counter()
+def fetch(address: str) -> bytes:
     with OPENER.open(address) as response:
-        response.read()
-    return time.perf_counter() - start
+        return bytes(response.read())
 
 
-def run() -> None:
-    seconds([TRACELACE, "record", "-d", "calls", build_workload("fib"), 38])
-    print(f"fib: {json.loads(output(TRACELACE, 'info', '-d', 'calls', '--format=json'))['calls']:,} calls")
-    show("graph", f"{seconds([TRACELACE, 'graph', '-d', 'calls']):8.2f} s")
+def ask(address: str) -> Any:
+    return json.loads(fetch(address))
 
+
+def show_latency(label: str, question: str, duration: int) -> None:
+    """Asks it of stretches from the whole recording down to a millionth."""
+    dice, times = random.Random(1), []
+    for length in [duration >> level for level in range(20)] * 3:
+        begin, start = dice.randrange(duration - length + 1), time.perf_counter()
+        fetch(f"{question}&from={begin}&to={begin + length}")
+        times.append(1000 * (time.perf_counter() - start))
+    show(f"view: {label}", f"{statistics.median(times):8.2f} ms median, {max(times):.2f} ms at worst")
+
+
+def measure_viewer(path: str) -> None:
     start = time.perf_counter()
-    with subprocess.Popen([TRACELACE, "view", "--no-browser", "-d", "calls"], stdout=subprocess.PIPE) as server:
+    with subprocess.Popen([TRACELACE, "view", "--no-browser", "-d", path], stdout=subprocess.PIPE) as server:
         try:
             assert server.stdout
             address = server.stdout.readline().decode().strip()
-            answer_seconds(f"{address}timeline?width={WIDTH}")
-            show("view: first picture", f"{time.perf_counter() - start:8.2f} s")
+            duration = ask(f"{address}recording")["duration"]
+            for label, name in [("first picture, a draft", "draft"), ("exact picture, and all sums", "timeline")]:
+                fetch(f"{address}{name}?width={WIDTH}")
+                show(f"view: {label}", f"{time.perf_counter() - start:8.2f} s")
 
-            with OPENER.open(f"{address}recording") as response:
-                duration = json.load(response)["duration"]
-            dice, times = random.Random(1), []
-            for length in [duration >> level for level in range(20)] * 3:
-                begin = dice.randrange(duration - length + 1)
-                times.append(1000 * answer_seconds(f"{address}timeline?from={begin}&to={begin + length}&width={WIDTH}"))
-            show("view: zoom or pan", f"{statistics.median(times):8.2f} ms median, {max(times):.2f} ms at worst")
-            for name in ("flame", "table"):
-                show(f"view: {name} of everything", f"{answer_seconds(address + name):8.2f} s")
+            busiest = max(ask(f"{address}table"), key=lambda row: row["count"])["id"]
+            for label, question in [("zoom or pan", f"timeline?width={WIDTH}"), ("flame graph of a range", "flame?"),
+                                    ("the same, inverted", "inverted?"), ("table of a range", "table?"),
+                                    ("histogram and slowest calls", f"durations?function={busiest}")]:
+                show_latency(label, address + question, duration)
             [peak] = re.findall(r"VmHWM:\s*(\d+)", Path(f"/proc/{server.pid}/status").read_text())
             show("view: peak memory", f"{int(peak) / 1024:8.2f} MB")
         finally:
             server.terminate()
+
+
+def run() -> None:
+    for name, size in WORKLOADS.items():
+        seconds([TRACELACE, "record", "-d", "calls", build_workload(name), size])
+        print(f"{name}: {json.loads(output(TRACELACE, 'info', '-d', 'calls', '--format=json'))['calls']:,} calls")
+        show("graph", f"{seconds([TRACELACE, 'graph', '-d', 'calls']):8.2f} s")
+        measure_viewer("calls")

@@ -9,11 +9,12 @@ import { byId } from "./text.js";
  * @typedef {Named & {count: number, total: number, self: number, mean: number, longest: number}} Row
  * @typedef {[task: number, lane: number, begin: number, end: number, subject: number, count: number]} Span
  * @typedef {Named & {begin: number, end: number, arguments: string, result: string, flags: number}} Call
- * @typedef {{name: string, event: string, duration: number, complete: boolean, threads: Thread[],
+ * @typedef {{name: string, event: string, duration: number, complete: boolean,
  *   baseline?: {name: string, flame: Flame, inverted: Flame}}} Recording
  * @typedef {{median: number, p99: number, bars: {least: number, most: number, count: number}[],
  *   slowest: {duration: number, end: number, task: number, lane: number}[]}} Durations
- * @typedef {{recording: Recording, timeline: {spans: Span[], names: Record<number, Named>}, flame: Flame,
+ * @typedef {{threads: Thread[], spans: Span[], names: Record<number, Named>}} Picture
+ * @typedef {{recording: Recording, timeline: Picture, draft: Picture, flame: Flame,
  *   inverted: Flame, table: Row[], event: Call | null, durations: Durations,
  *   source: {file: string, line: number, first: number, lines: string[]}}} Answers
  */
@@ -47,7 +48,7 @@ export async function ask(name, question = {}) {
   const path = `${name}?${Object.entries(question).map(([key, value]) => `${key}=${Math.round(value)}`).join("&")}`;
 
   if (exported) return exported[name];
-  if (name === "timeline") return fetchAnswer(path);
+  if (name === "timeline" || name === "draft") return fetchAnswer(path);
 
   const answer = recentAnswers.get(path) || fetchAnswer(path);
   recentAnswers.delete(path);

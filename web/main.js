@@ -13,8 +13,8 @@ const flipTheme = () => change({ theme: isDark() ? "light" : "dark" });
 const flipFlame = () => change({ inverted: !state.inverted, focus: 0 });
 const showKeys = () => /** @type {HTMLDialogElement} */ (document.getElementById("keys")).showModal();
 
-/** @param {import("./answers.js").Recording} recording */
-function showControls({ threads, baseline }) {
+/** @param {import("./answers.js").Recording} recording @param {import("./answers.js").Thread[]} threads */
+function showControls({ baseline }, threads) {
   const thread = threads.find(({ task }) => task && task === state.task), isFlame = state.tab !== "table";
   const selected = [thread && `thread ${thread.tid}`,
     state.rangeTo && `${durationText(state.rangeTo - state.rangeFrom)} from ${durationText(state.rangeFrom)}`]
@@ -92,9 +92,10 @@ ask("recording").then(recording => {
   readAddress();
   addEventListener("hashchange", readAddress);
   if (isExported) change({ rangeFrom: 0, rangeTo: 0, task: 0 });
-  watch(() => showControls(recording));
+  showControls(recording, []);
 
   const timeline = isExported ? null : new Timeline(recording);
+  watch(() => showControls(recording, timeline ? timeline.threads : []));
   new FlameGraph(recording);
   startTable(recording);
   startDetails(recording, timeline);

@@ -8,12 +8,15 @@ import { byId, countText, durationText } from "./text.js";
 
 /** As in src/views/web/sketch.h. */
 export const LANE = { absences: 0, marks: 1, gaps: 2, samples: 3, calls: 4 };
-const GUTTER = 160, STRIP = 20, NARROWEST = 20;
+const GUTTER = 160, STRIP = 20, NARROWEST = 20, PATIENCE = 100;
 
 export class Timeline {
   /** @param {import("./answers.js").Recording} recording */
   constructor(recording) {
     this.recording = recording;
+    /** @type {import("./answers.js").Thread[]} */
+    this.threads = [];
+    this.isExact = false;
     /** @type {Map<string, Span[]>} by task and lane */
     this.lanes = new Map();
     /** @type {Record<number, import("./answers.js").Named>} */
@@ -23,7 +26,8 @@ export class Timeline {
     this.surface = new Surface(byId("tracks"), () => this.paint(), (x, y) => this.describe(x, y));
     this.ruler = /** @type {HTMLCanvasElement} */ (document.getElementById("ruler"));
 
-    const load = oneAtATime(null, () => this.load());
+    const loadExact = oneAtATime(null, () => this.load()), loadDraft = oneAtATime(null, () => this.loadDraft());
+    const load = () => [loadExact(), loadDraft()];
     this.ruler.onpointerdown = this.surface.canvas.onpointerdown = event => this.press(event);
     this.surface.canvas.ondblclick = event => event.offsetX > GUTTER && this.zoomToChoice();
     byId("timeline").addEventListener("wheel", event => this.turnWheel(event), { passive: false });
@@ -48,8 +52,31 @@ export class Timeline {
   }
 
   async load() {
-    const { from, to, width } = this.view, { spans, names } = await ask("timeline", { from, to, width });
+    const { from, to, width } = this.view;
 
+    this.take(await ask("timeline", { from, to, width }));
+    this.isExact = true;
+    byId("timeline").dataset.shown = `${from} ${to}`;
+    byId("reading").hidden = true;
+    // A track's heading may now be known.
+    change({});
+  }
+
+  /** The first exact picture comes when the server has read the whole recording. */
+  async loadDraft() {
+    await new Promise(resolve => setTimeout(resolve, PATIENCE));
+    if (this.isExact) return;
+    byId("reading").hidden = false;
+
+    const { from, to, width } = this.view, draft = await ask("draft", { from, to, width });
+    if (this.isExact) return;
+    this.take(draft);
+    this.paint();
+  }
+
+  /** @param {import("./answers.js").Picture} picture */
+  take({ threads, spans, names }) {
+    this.threads = threads;
     this.names = names;
     this.lanes.clear();
     for (const span of spans) {
@@ -58,8 +85,6 @@ export class Timeline {
       lane.push(span);
       this.lanes.set(key, lane);
     }
-    this.paint();
-    byId("timeline").dataset.shown = `${from} ${to}`;
   }
 
   /** @param {number} task @param {number} lane */
@@ -71,7 +96,7 @@ export class Timeline {
     const folded = state.folded.split(".").map(Number);
     let bottom = 0;
 
-    return this.recording.threads.map(thread => {
+    return this.threads.map(thread => {
       const isFolded = state.folded !== "" && folded.includes(thread.task), top = bottom;
       const rows = Math.min(Math.max(thread.lanes - LANE.calls, 1), isFolded ? 1 : Infinity);
 
@@ -326,7 +351,7 @@ export class Timeline {
    * @param {number} across @param {number} down
    */
   step(across, down) {
-    const now = state.callLane && this.chosenSpan(), [first] = this.recording.threads;
+    const now = state.callLane && this.chosenSpan(), [first] = this.threads;
     let next = first && this.spansOf(first.task, LANE.calls).find(Boolean);
 
     if (now) {

@@ -37,6 +37,21 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, const struct cal
 	return child;
 }
 
+void call_tree_absorb(struct call_tree *tree, struct call_tree *part)
+{
+	if (tree->nodes.count) {
+		AUTO_FREE uint32_t *merged = memory_allocate(part->nodes.count, sizeof(*merged));
+
+		for (size_t i = 1; i < part->nodes.count; i++)
+			merged[i] = call_tree_add(tree, merged[part->nodes.items[i].parent], &part->nodes.items[i]);
+		losses_add(&tree->losses, part->losses);
+		call_tree_deinit(part);
+	} else {
+		*tree = *part;
+	}
+	*part = (struct call_tree){ 0 };
+}
+
 static int compare_nodes(const void *left, const void *right, void *context)
 {
 	const struct call_tree *tree = context;

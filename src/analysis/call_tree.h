@@ -63,6 +63,9 @@ static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, 
 /* Adds the figures of `like` to the child that has its subject, and returns that. */
 uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, const struct call_node *like);
 
+/* Moves all of `part` into `tree`, which may be zeroed, as `part` is afterwards. Neither is finished. */
+void call_tree_absorb(struct call_tree *tree, struct call_tree *part);
+
 /* Adds up totals, and puts children in order: calls as they were first made, and otherwise the heaviest first. */
 void call_tree_finish(struct call_tree *tree);
 

@@ -98,6 +98,14 @@ static uint32_t add_member(struct groups *groups, const struct member *member)
 	return group;
 }
 
+struct member groups_member(struct groups *groups, uint32_t group)
+{
+	pthread_mutex_lock(&groups->adding);
+	struct member member = groups->members.items[group];
+	pthread_mutex_unlock(&groups->adding);
+	return member;
+}
+
 uint32_t groups_look_up(struct groups *groups, struct group_cache *cache, uint32_t number, uint32_t line)
 {
 	uint64_t place = (uint64_t)line << 32 | number;

@@ -42,6 +42,9 @@ void groups_init(struct groups *groups, enum grouping grouping, struct labels *l
 void groups_deinit(struct groups *groups);
 void group_cache_deinit(struct group_cache *cache);
 
+/* For when others may be adding to them. */
+struct member groups_member(struct groups *groups, uint32_t group);
+
 uint32_t groups_look_up(struct groups *groups, struct group_cache *cache, uint32_t number, uint32_t line);
 
 /* `number` is a function's, or a task's if grouping_is_of_tasks(). */

@@ -14,9 +14,7 @@ void histogram_deinit(struct histogram *histogram)
 
 static uint64_t middle_of(size_t bucket)
 {
-	size_t shift = MAX(bucket >> HISTOGRAM_PRECISION, 1) - 1;
-
-	return ((uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift) + (UINT64_C(1) << shift) / 2;
+	return histogram_least_in(bucket) + (histogram_least_in(bucket + 1) - histogram_least_in(bucket)) / 2;
 }
 
 uint64_t histogram_percentile(const struct histogram *histogram, unsigned percent)

@@ -17,6 +17,13 @@ static inline size_t histogram_bucket_of(uint64_t value)
 	return ((size_t)shift << HISTOGRAM_PRECISION) + (value >> shift);
 }
 
+static inline uint64_t histogram_least_in(size_t bucket)
+{
+	size_t shift = MAX(bucket >> HISTOGRAM_PRECISION, 1) - 1;
+
+	return (uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift;
+}
+
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
 	size_t bucket = histogram_bucket_of(value);

@@ -63,9 +63,16 @@ static void open_browser(const char *address)
 	posix_spawnattr_destroy(&attributes);
 }
 
-static struct error *serve_until_stopped(const struct viewer *viewer, const struct viewing *viewing)
+static void *read_recording(void *viewer)
+{
+	viewer_read(viewer, NULL);
+	return NULL;
+}
+
+static struct error *serve_until_stopped(struct viewer *viewer, const struct viewing *viewing)
 {
 	struct server *server;
+	pthread_t reading;
 	sigset_t endings;
 	int received;
 
@@ -79,16 +86,26 @@ static struct error *serve_until_stopped(const struct viewer *viewer, const stru
 		dprintf(STDERR_FILENO, "Open this address in a browser. Ctrl-C stops the viewer.\n");
 	if (!viewing->settings->no_browser)
 		open_browser(server_address(server));
+
+	bool is_apart = !pthread_create(&reading, NULL, read_recording, viewer);
+	if (!is_apart)
+		read_recording(viewer);
 	sigwait(&endings, &received);
+	/* Nobody wants to wait for the rest of a long recording, only to have it freed. */
+	if (!viewer->is_read)
+		_exit(0);
 	pthread_sigmask(SIG_UNBLOCK, &endings, NULL);
+	if (is_apart)
+		pthread_join(reading, NULL);
 	server_destroy(server);
 	return NULL;
 }
 
-static struct error *export_to(const char *path, const struct viewer *viewer)
+static struct error *export_to(const char *path, struct viewer *viewer)
 {
 	AUTO_BUFFER(page);
 
+	viewer_read(viewer, viewer->view->progress);
 	page_export(viewer, &page);
 	if (text_equal(path, "-")) {
 		view_print(viewer->view, &page);
@@ -99,35 +116,36 @@ static struct error *export_to(const char *path, const struct viewer *viewer)
 	return fd >= 0 && file_write(fd, page.bytes, page.size) ? NULL : error_new("cannot write %s: %m", path);
 }
 
-static struct error *present(const struct view *view, const struct viewing *viewing)
+static struct error *present(struct viewer *viewer, const struct viewing *viewing)
 {
+	const struct view_settings *settings = viewing->settings;
+	const struct source *source = viewer->view->source;
+
+	if (settings->other_path) {
+		const char *ours = measure_event(&viewer->measure, source) ?: "calls";
+		const char *theirs = viewing->baseline->event ?: "calls";
+
+		if (!text_equal(ours, theirs))
+			return error_new("--diff: %s holds %s and %s holds %s, which cannot be compared", source->name,
+					 ours, viewing->baseline->name, theirs);
+		viewer->baseline = viewing->baseline;
+	}
+	return settings->export_path ? export_to(settings->export_path, viewer) : serve_until_stopped(viewer, viewing);
+}
+
+static void show(const struct view *view, const void *context)
+{
+	const struct viewing *viewing = context;
 	const struct view_settings *settings = viewing->settings;
 	AUTO_FREE char *folder = settings->source_folder ? realpath(settings->source_folder, NULL) : NULL;
 	struct viewer viewer;
 
-	TRY(viewer_init(&viewer, view, &settings->measure));
+	*view->outcome = viewer_init(&viewer, view, &settings->measure);
+	if (*view->outcome)
+		return;
 	viewer.source_folder = folder;
-	if (settings->other_path) {
-		const char *ours = measure_event(&viewer.measure, view->source) ?: "calls";
-		const char *theirs = viewing->baseline->event ?: "calls";
-
-		if (!text_equal(ours, theirs))
-			return error_new("--diff: %s holds %s and %s holds %s, which cannot be compared",
-					 view->source->name, ours, viewing->baseline->name, theirs);
-		viewer.baseline = viewing->baseline;
-	}
-	if (settings->export_path)
-		return export_to(settings->export_path, &viewer);
-	overview_init(&viewer.overview, view->source, &viewer.measure, NULL);
-
-	struct error *error = serve_until_stopped(&viewer, viewing);
-	overview_deinit(&viewer.overview);
-	return error;
-}
-
-static void show(const struct view *view, const void *viewing)
-{
-	*view->outcome = present(view, viewing);
+	*view->outcome = present(&viewer, viewing);
+	viewer_deinit(&viewer);
 }
 
 static void read_baseline(const struct view *view, const void *context)
@@ -136,8 +154,11 @@ static void read_baseline(const struct view *view, const void *context)
 	struct viewer viewer;
 
 	*view->outcome = viewer_init(&viewer, view, &viewing->settings->measure);
-	if (!*view->outcome)
-		baseline_init(viewing->baseline, &viewer);
+	if (*view->outcome)
+		return;
+	viewer_read(&viewer, view->progress);
+	baseline_init(viewing->baseline, &viewer);
+	viewer_deinit(&viewer);
 }
 
 static struct error *run(void *context, struct invocation *invocation)

@@ -1,13 +1,9 @@
-/* Single calls: the one at a point of the timeline, and the slowest of a function. */
+/* The call, mark or gap at a point of the timeline. */
 #include <inttypes.h>
 
-#include "analysis/histogram.h"
-#include "base/parallel.h"
 #include "base/text.h"
 #include "views/text/values.h"
 #include "views/web/viewer.h"
-
-enum { SLOWEST_CALLS = 20, BUCKETS_A_BAR = 8 };
 
 /* A call as far as it is known, or a mark or a gap, which is its own enter and exit. */
 struct finding {
@@ -125,124 +121,4 @@ void answer_event(const struct viewer *viewer, const struct question *question, 
 		buffer_deinit(&parts[i].result);
 	}
 	reader_destroy(reader);
-}
-
-struct slow_call {
-	uint64_t duration, end;
-	uint32_t task, lane;
-};
-
-struct tally {
-	struct reader *reader;
-	struct group_cache cache;
-	struct histogram histogram;
-	ARRAY(struct slow_call) slowest; /* slowest first */
-	char apart[64]; /* from the next worker's cache lines */
-};
-
-struct search {
-	struct source *source;
-	const struct question *question;
-	struct groups groups;
-	uint32_t group;
-	struct tally *tallies;
-};
-
-static void keep_if_slow(struct tally *tally, struct slow_call call)
-{
-	size_t place = tally->slowest.count;
-
-	while (place && tally->slowest.items[place - 1].duration < call.duration)
-		place--;
-	if (place < SLOWEST_CALLS)
-		array_insert(&tally->slowest, place, call);
-	tally->slowest.count = MIN(tally->slowest.count, SLOWEST_CALLS);
-}
-
-static void search_segment(void *context, unsigned worker, size_t index)
-{
-	struct search *search = context;
-	struct tally *tally = &search->tallies[worker];
-	struct event events[EVENT_BATCH];
-	uint32_t lane = LANE_CALLS;
-
-	tally->reader = tally->reader ?: reader_create(search->source);
-	tally->reader->needs_no_values = true;
-	reader_start(tally->reader, &search->source->segments.items[index]);
-	for (size_t count; (count = reader_read(tally->reader, events, EVENT_BATCH));) {
-		for (const struct event *event = events; event < events + count; event++) {
-			lane += event->kind == EVENT_ENTER;
-			lane -= event->kind == EVENT_EXIT;
-			if (event->kind != EVENT_EXIT || event->flags & EVENT_PARTIAL ||
-			    group_of(&search->groups, &tally->cache, event->function) != search->group)
-				continue;
-			histogram_add(&tally->histogram, event->value);
-			if (event->value >= search->question->least && event->value <= search->question->most)
-				keep_if_slow(tally, (struct slow_call){ event->value, event->time, event->task, lane });
-		}
-	}
-}
-
-static uint64_t least_in(size_t bucket)
-{
-	size_t shift = MAX(bucket >> HISTOGRAM_PRECISION, 1) - 1;
-
-	return (uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift;
-}
-
-static void append_tally(const struct viewer *viewer, struct buffer *out, const struct tally *tally)
-{
-	const struct histogram *histogram = &tally->histogram;
-
-	buffer_printf(out, "{\"median\":%" PRIu64 ",\"p99\":%" PRIu64 ",\"bars\":[",
-		      histogram_percentile(histogram, 50), histogram_percentile(histogram, 99));
-	for (size_t first = 0, seen = 0; first < histogram->buckets.count; first += BUCKETS_A_BAR) {
-		uint64_t count = 0;
-
-		for (size_t i = first; i < MIN(first + BUCKETS_A_BAR, histogram->buckets.count); i++)
-			count += histogram->buckets.items[i];
-		seen += count;
-		if (!seen)
-			continue;
-		json_separate(out);
-		buffer_printf(out, "{\"least\":%" PRIu64 ",\"most\":%" PRIu64 ",\"count\":%" PRIu64 "}",
-			      least_in(first), least_in(first + BUCKETS_A_BAR) - 1, count);
-	}
-	buffer_text(out, "],\"slowest\":[");
-	array_for_each(call, &tally->slowest) {
-		json_separate(out);
-		buffer_printf(out,
-			      "{\"duration\":%" PRIu64 ",\"end\":%" PRIu64 ",\"task\":%" PRIu32 ",\"lane\":%" PRIu32
-			      "}",
-			      call->duration, viewer_elapsed(viewer, call->end), call->task, call->lane);
-	}
-	buffer_text(out, "]}");
-}
-
-void answer_durations(const struct viewer *viewer, const struct question *question, struct buffer *out)
-{
-	AUTO_FREE struct tally *tallies = memory_allocate(parallel_workers(), sizeof(*tallies));
-	struct window window;
-	struct search search = { window_init(&window, viewer->view->source, question->stretch), question,
-				 .tallies = tallies };
-
-	groups_init(&search.groups, GROUP_BY_FUNCTION, viewer->view->labels);
-	if (question->function < search.source->catalog->function_count) {
-		search.group = group_of(&search.groups, &tallies->cache, (uint32_t)question->function);
-		parallel_for(search.source->segments.count, search_segment, &search);
-	}
-	for (struct tally *tally = tallies + 1; tally < tallies + parallel_workers(); tally++) {
-		histogram_merge(&tallies->histogram, &tally->histogram);
-		array_for_each(call, &tally->slowest)
-			keep_if_slow(tallies, *call);
-	}
-	append_tally(viewer, out, tallies);
-	for (struct tally *tally = tallies; tally < tallies + parallel_workers(); tally++) {
-		reader_destroy(tally->reader);
-		group_cache_deinit(&tally->cache);
-		histogram_deinit(&tally->histogram);
-		array_deinit(&tally->slowest);
-	}
-	groups_deinit(&search.groups);
-	window_deinit(&window);
 }

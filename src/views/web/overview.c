@@ -1,6 +1,6 @@
 #include "views/web/overview.h"
 
-#include "base/parallel.h"
+#include "views/web/readers.h"
 
 /* A segment's sketch serves until the segment is this many pixels wide. */
 enum { SKETCH_WIDTH = 32 };
@@ -10,28 +10,20 @@ static uint64_t grain_of(const struct segment *segment)
 	return (segment->end - segment->begin) / SKETCH_WIDTH + 1;
 }
 
-static struct reader *start_reading(struct reader **reader, struct source *source, size_t segment)
-{
-	*reader = *reader ?: reader_create(source);
-	(*reader)->needs_no_values = true;
-	reader_start(*reader, &source->segments.items[segment]);
-	return *reader;
-}
-
-static void destroy_readers(struct reader **readers)
-{
-	for (unsigned i = 0; i < parallel_workers(); i++)
-		reader_destroy(readers[i]);
-	free(readers);
-}
-
 struct first_pass {
 	struct overview *overview;
+	struct ledger *ledger;
 	struct progress *progress;
-	struct reader **readers;
-	struct event_sink samples;
+	struct surveyor *surveyors;
 	pthread_mutex_t adding;
 	atomic_size_t done;
+};
+
+struct surveyor {
+	struct event_sink sink;
+	struct first_pass *pass;
+	struct reader *reader;
+	struct digester digester;
 };
 
 static struct thread_overview *thread_with(struct overview *overview, uint32_t task, uint32_t lanes)
@@ -43,9 +35,8 @@ static struct thread_overview *thread_with(struct overview *overview, uint32_t t
 	return thread;
 }
 
-static void take_samples(struct event_sink *sink, const struct event *events, size_t count)
+static void take_samples(struct first_pass *pass, const struct event *events, size_t count)
 {
-	struct first_pass *pass = CONTAINER_OF(sink, struct first_pass, samples);
 	struct call_tree *stacks = &pass->overview->stacks;
 
 	pthread_mutex_lock(&pass->adding);
@@ -65,16 +56,26 @@ static void take_samples(struct event_sink *sink, const struct event *events, si
 	pthread_mutex_unlock(&pass->adding);
 }
 
-static void sketch_coarsely(void *context, unsigned worker, size_t index)
+static void take_events(struct event_sink *sink, const struct event *events, size_t count)
+{
+	struct surveyor *surveyor = CONTAINER_OF(sink, struct surveyor, sink);
+
+	digester_add(&surveyor->digester, events, count);
+	if (surveyor->pass->ledger->measure.of_samples)
+		take_samples(surveyor->pass, events, count);
+}
+
+static void survey(void *context, unsigned worker, size_t index)
 {
 	struct first_pass *pass = context;
+	struct surveyor *surveyor = &pass->surveyors[worker];
 	struct overview *overview = pass->overview;
 	struct source *source = overview->source;
 	struct sketch sketch = { .grain = grain_of(&source->segments.items[index]), .to = UINT64_MAX };
 
-	sketch_read(&sketch, start_reading(&pass->readers[worker], source, index),
-		    overview->stacks.measure.of_samples ? &pass->samples : NULL);
+	sketch_read(&sketch, reader_restart(&surveyor->reader, source, index), &surveyor->sink);
 	overview->sketches[index] = sketch_finish(&sketch);
+	ledger_enter(pass->ledger, index, digester_finish(&surveyor->digester));
 	progress_report(pass->progress, ++pass->done, source->segments.count);
 }
 
@@ -96,16 +97,23 @@ static void order_samples(struct thread_overview *thread)
 	array_deinit(&intervals);
 }
 
-void overview_init(struct overview *overview, struct source *source, const struct measure *measure,
-		   struct progress *progress)
+void overview_init(struct overview *overview, struct ledger *ledger, struct progress *progress)
 {
-	struct first_pass pass = { overview, progress, memory_allocate(parallel_workers(), sizeof(struct reader *)),
-				   .samples = { take_samples }, .adding = PTHREAD_MUTEX_INITIALIZER };
+	AUTO_FREE struct surveyor *surveyors = memory_allocate(parallel_workers(), sizeof(*surveyors));
+	struct first_pass pass = { overview, ledger, progress, surveyors, .adding = PTHREAD_MUTEX_INITIALIZER };
+	struct source *source = ledger->source;
 
 	*overview = (struct overview){ source, .sketches = memory_allocate(source->segments.count, sizeof(span_list)) };
-	call_tree_init(&overview->stacks, measure);
-	parallel_for(source->segments.count, sketch_coarsely, &pass);
-	destroy_readers(pass.readers);
+	call_tree_init(&overview->stacks, &ledger->measure);
+	for (struct surveyor *surveyor = surveyors; surveyor < surveyors + parallel_workers(); surveyor++) {
+		*surveyor = (struct surveyor){ { take_events }, .pass = &pass };
+		digester_init(&surveyor->digester, &ledger->groups, &ledger->measure);
+	}
+	parallel_for(source->segments.count, survey, &pass);
+	for (struct surveyor *surveyor = surveyors; surveyor < surveyors + parallel_workers(); surveyor++) {
+		reader_destroy(surveyor->reader);
+		digester_deinit(&surveyor->digester);
+	}
 	for (size_t i = 0; i < source->segments.count; i++)
 		array_for_each(span, &overview->sketches[i])
 			thread_with(overview, span->task, span->lane + 1U);
@@ -138,7 +146,7 @@ static void sketch_finely(void *context, unsigned worker, size_t index)
 	struct sketch sketch = drawing->blank;
 
 	sketch_read(&sketch,
-		    start_reading(&drawing->readers[worker], drawing->overview->source, drawing->wide.items[index]),
+		    reader_restart(&drawing->readers[worker], drawing->overview->source, drawing->wide.items[index]),
 		    NULL);
 	drawing->finer[index] = sketch_finish(&sketch);
 }
@@ -188,31 +196,26 @@ static void draw_samples(struct sketch *sketch, const struct overview *overview,
 	draw_stack(sketch, &overview->stacks, 0, (struct span){ 0 }, open);
 }
 
-static bool overlaps(const struct segment *segment, struct stretch stretch)
-{
-	return segment->end >= stretch.from && segment->begin <= stretch.to;
-}
-
 span_list overview_draw(const struct overview *overview, struct stretch stretch, uint64_t grain)
 {
 	const struct source *source = overview->source;
 	struct sketch sketch = { grain, stretch.from, .to = stretch.to };
-	struct drawing drawing = { overview, sketch,
-				   .readers = memory_allocate(parallel_workers(), sizeof(struct reader *)) };
+	struct drawing drawing = { overview, sketch, .readers = readers_create() };
 
 	for (size_t i = 0; i < source->segments.count; i++)
-		if (overlaps(&source->segments.items[i], stretch) && grain_of(&source->segments.items[i]) > grain)
+		if (stretch_overlaps(stretch, &source->segments.items[i]) &&
+		    grain_of(&source->segments.items[i]) > grain)
 			array_push(&drawing.wide, i);
 	drawing.finer = memory_allocate(drawing.wide.count, sizeof(span_list));
 	parallel_for(drawing.wide.count, sketch_finely, &drawing);
-	destroy_readers(drawing.readers);
+	readers_destroy(drawing.readers);
 
 	sketch.joins_parts = true;
 	for (size_t i = 0, wide = 0; i < source->segments.count; i++) {
 		bool is_wide = wide < drawing.wide.count && drawing.wide.items[wide] == i;
 		const span_list *spans = is_wide ? &drawing.finer[wide++] : &overview->sketches[i];
 
-		if (overlaps(&source->segments.items[i], stretch))
+		if (stretch_overlaps(stretch, &source->segments.items[i]))
 			array_for_each(span, spans)
 				sketch_add(&sketch, span);
 		if (is_wide)

@@ -4,9 +4,8 @@
  */
 #pragma once
 
-#include "analysis/call_tree.h"
+#include "views/web/ledger.h"
 #include "views/web/sketch.h"
-#include "views/web/window.h"
 
 struct stack_sample {
 	uint64_t time;
@@ -26,8 +25,8 @@ struct overview {
 	struct call_tree stacks;
 };
 
-void overview_init(struct overview *overview, struct source *source, const struct measure *measure,
-		   struct progress *progress);
+/* Reads the ledger's source, and fills the ledger on the way. */
+void overview_init(struct overview *overview, struct ledger *ledger, struct progress *progress);
 void overview_deinit(struct overview *overview);
 
 /* The spans of all threads, for the caller to free. Any thread may ask. */

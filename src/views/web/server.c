@@ -6,10 +6,10 @@
 
 #include "base/library.h"
 #include "base/text.h"
-#include "views/web/page.h"
+#include "views/web/request.h"
 
 struct server {
-	const struct viewer *viewer;
+	struct viewer *viewer;
 	struct buffer prefix; /* "/TOKEN/" */
 	char *address;
 	struct MHD_Daemon *daemon;
@@ -39,23 +39,21 @@ static struct {
 	FUNCTIONS(LIBRARY_POINTER)
 } api;
 
-static const struct route {
-	const char *name;
-	answer_function *answer;
-} routes[] = {
-	{ "recording", answer_recording }, { "timeline", answer_timeline },   { "flame", answer_flame },
-	{ "inverted", answer_inverted },   { "table", answer_table },	      { "event", answer_event },
-	{ "source", answer_source },	   { "durations", answer_durations },
-};
-
-static enum MHD_Result respond(struct MHD_Connection *connection, unsigned status, const char *type, const char *text)
+static const char *find_parameter(void *connection, const char *key)
 {
-	AUTO_FREE char *content_type = string_format("%s; charset=utf-8", type);
-	struct MHD_Response *response = api.MHD_create_response_from_buffer(strlen(text), string_copy(text),
+	return api.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, key);
+}
+
+static enum MHD_Result respond(struct MHD_Connection *connection, struct response answer)
+{
+	AUTO_FREE char *content_type = string_format("%s; charset=utf-8", answer.type);
+	struct MHD_Response *response = api.MHD_create_response_from_buffer(answer.body.size, answer.body.bytes,
 									    MHD_RESPMEM_MUST_FREE);
 
-	if (!response)
+	if (!response) {
+		buffer_deinit(&answer.body);
 		return MHD_NO;
+	}
 	api.MHD_add_response_header(response, "Content-Type", content_type);
 	api.MHD_add_response_header(response, "Content-Security-Policy",
 				    "default-src 'self'; img-src data:; frame-ancestors 'none'");
@@ -63,77 +61,9 @@ static enum MHD_Result respond(struct MHD_Connection *connection, unsigned statu
 	api.MHD_add_response_header(response, "Referrer-Policy", "no-referrer");
 	api.MHD_add_response_header(response, "Cache-Control", "no-store");
 
-	enum MHD_Result result = api.MHD_queue_response(connection, status, response);
+	enum MHD_Result result = api.MHD_queue_response(connection, answer.status, response);
 	api.MHD_destroy_response(response);
 	return result;
-}
-
-/* Another site's name can be made to resolve to loopback. The port may be any, since ssh may forward it. */
-static bool names_this_machine(const char *host)
-{
-	const char *port = host ? strrchr(host, ':') ?: host + strlen(host) : NULL;
-	AUTO_FREE char *name = host ? string_format("%.*s", (int)(port - host), host) : NULL;
-
-	return name && (text_equal(name, "127.0.0.1") || text_equal(name, "localhost") || text_equal(name, "[::1]"));
-}
-
-/* Takes as long wherever the first difference is. */
-static bool has_token(const struct server *server, const char *path)
-{
-	int difference = 0;
-
-	if (strlen(path) < server->prefix.size)
-		return false;
-	for (size_t i = 0; i < server->prefix.size; i++)
-		difference |= path[i] ^ server->prefix.bytes[i];
-	return !difference;
-}
-
-static bool read_number(struct MHD_Connection *connection, const char *key, uint64_t *number)
-{
-	const char *text = api.MHD_lookup_connection_value(connection, MHD_GET_ARGUMENT_KIND, key);
-
-	if (text)
-		*number = strtoull(text, NULL, 10);
-	return !text || (*text && !text[strspn(text, "0123456789")]);
-}
-
-static bool read_question(const struct viewer *viewer, struct MHD_Connection *connection, struct question *question)
-{
-	uint64_t duration = viewer->end - viewer->begin, from = 0, to = duration, task = 0;
-	bool is_sound = read_number(connection, "from", &from) && read_number(connection, "to", &to) &&
-			read_number(connection, "task", &task) && read_number(connection, "width", &question->width) &&
-			read_number(connection, "lane", &question->lane) &&
-			read_number(connection, "function", &question->function) &&
-			read_number(connection, "least", &question->least) &&
-			read_number(connection, "most", &question->most);
-
-	question->stretch = (struct stretch){ viewer->begin + MIN(from, duration), viewer->begin + MIN(to, duration),
-					      (uint32_t)task };
-	return is_sound && question->stretch.from <= question->stretch.to && task <= UINT32_MAX;
-}
-
-static enum MHD_Result serve(const struct viewer *viewer, struct MHD_Connection *connection, const char *name)
-{
-	struct question question = viewer_whole(viewer);
-	const char *text = asset_text(name);
-	AUTO_BUFFER(json);
-
-	if (text) {
-		AUTO_FREE char *type = string_format("text/%s", strrchr(name, '.') + 1);
-
-		return respond(connection, MHD_HTTP_OK, text_equal(type, "text/js") ? "text/javascript" : type, text);
-	}
-	for (const struct route *route = routes; route < routes + COUNT_OF(routes); route++) {
-		if (!text_equal(name, route->name))
-			continue;
-		if (!read_question(viewer, connection, &question))
-			return respond(connection, MHD_HTTP_BAD_REQUEST, "text/plain",
-				       "Parameters are whole numbers, and `from` is at most `to`.\n");
-		route->answer(viewer, &question, &json);
-		return respond(connection, MHD_HTTP_OK, "application/json", buffer_terminated(&json));
-	}
-	return respond(connection, MHD_HTTP_NOT_FOUND, "text/plain", "There is no such page.\n");
 }
 
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path, const char *method,
@@ -142,16 +72,11 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 			      void **state)
 {
 	const struct server *server = context;
+	struct request request = { method, path, api.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host"),
+				   find_parameter, connection };
 
 	(void)version, (void)upload, (void)upload_size, (void)state;
-	if (!names_this_machine(api.MHD_lookup_connection_value(connection, MHD_HEADER_KIND, "Host")) ||
-	    !has_token(server, path))
-		return respond(connection, MHD_HTTP_FORBIDDEN, "text/plain",
-			       "Open the whole address that `tracelace view` printed.\n");
-	if (!text_equal(method, "GET"))
-		return respond(connection, MHD_HTTP_METHOD_NOT_ALLOWED, "text/plain", "Only GET is served.\n");
-	path += server->prefix.size;
-	return serve(server->viewer, connection, *path ? path : "index.html");
+	return respond(connection, request_answer(server->viewer, server->prefix.bytes, &request));
 }
 
 static struct error *listen_on(uint16_t *port, int *listener)
@@ -173,7 +98,7 @@ static struct error *listen_on(uint16_t *port, int *listener)
 	return NULL;
 }
 
-struct error *server_create(const struct viewer *viewer, uint16_t port, struct server **created)
+struct error *server_create(struct viewer *viewer, uint16_t port, struct server **created)
 {
 	static const struct library_symbol symbols[] = { FUNCTIONS(LIBRARY_SYMBOL) };
 	uint8_t token[TOKEN_SIZE];
@@ -214,7 +139,7 @@ void server_destroy(struct server *server)
 	free(server);
 }
 #else
-struct error *server_create(const struct viewer *viewer, uint16_t port, struct server **created)
+struct error *server_create(struct viewer *viewer, uint16_t port, struct server **created)
 {
 	(void)viewer, (void)port, (void)created;
 	return error_new("this tracelace was built without libmicrohttpd, so it has no server; use --export");

@@ -6,7 +6,7 @@
 struct server;
 
 /* It answers in threads of its own until it is destroyed. With port 0, the system chooses one. */
-struct error *server_create(const struct viewer *viewer, uint16_t port, struct server **created) MUST_CHECK;
+struct error *server_create(struct viewer *viewer, uint16_t port, struct server **created) MUST_CHECK;
 void server_destroy(struct server *server);
 
 /* With the token. It lives as long as the server. */

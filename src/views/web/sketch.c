@@ -1,13 +1,17 @@
 #include "views/web/sketch.h"
 
-static struct lane *lanes_of(struct sketch *sketch, uint32_t task)
+static void turn_to(struct sketch *sketch, uint32_t task)
 {
-	if (UNLIKELY(!sketch->recent_lanes || sketch->recent_task != task)) {
-		sketch->recent_task = task;
-		sketch->recent_lanes = map_get_pointer(&sketch->lanes_by_task, task) ?:
-					       memory_allocate(LANE_LIMIT, sizeof(struct lane));
-		map_put_pointer(&sketch->lanes_by_task, task, sketch->recent_lanes);
-	}
+	sketch->recent_task = task;
+	sketch->recent_lanes = map_get_pointer(&sketch->lanes_by_task, task) ?:
+				       memory_allocate(LANE_LIMIT, sizeof(struct lane));
+	map_put_pointer(&sketch->lanes_by_task, task, sketch->recent_lanes);
+}
+
+static inline struct lane *lanes_of(struct sketch *sketch, uint32_t task)
+{
+	if (UNLIKELY(!sketch->recent_lanes || sketch->recent_task != task))
+		turn_to(sketch, task);
 	return sketch->recent_lanes;
 }
 
@@ -95,7 +99,7 @@ static void add_other(struct sketch *sketch, const struct event *event)
 	sketch_add(sketch, &span);
 }
 
-void sketch_read(struct sketch *sketch, struct reader *reader, struct event_sink *samples)
+void sketch_read(struct sketch *sketch, struct reader *reader, struct event_sink *also)
 {
 	struct event events[EVENT_BATCH];
 	uint64_t begins[LANE_LIMIT] = { 0 };
@@ -121,8 +125,8 @@ void sketch_read(struct sketch *sketch, struct reader *reader, struct event_sink
 				add_whole(sketch, &lanes_of(sketch, event->task)[lane], &span);
 			}
 		}
-		if (samples)
-			samples->take(samples, events, count);
+		if (also)
+			also->take(also, events, count);
 	}
 }
 

@@ -38,7 +38,7 @@ struct sketch {
 
 /* A lane's spans come in order of time. */
 void sketch_add(struct sketch *sketch, const struct span *span);
-/* Adds what the reader has left. `samples`, if not NULL, is given every batch too. */
-void sketch_read(struct sketch *sketch, struct reader *reader, struct event_sink *samples);
+/* Adds what the reader has left. `also`, if not NULL, is given every batch too. */
+void sketch_read(struct sketch *sketch, struct reader *reader, struct event_sink *also);
 /* Frees all but the spans, which are then the caller's. */
 span_list sketch_finish(struct sketch *sketch);

@@ -6,14 +6,40 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { WIDTH_LIMIT = 8192, SOURCE_SIZE_LIMIT = 64 << 20, LINES_BEFORE = 2, LINES_AFTER = 12 };
+enum { LEDGER_ROOM = 96 << 20, SOURCE_SIZE_LIMIT = 64 << 20, LINES_BEFORE = 2, LINES_AFTER = 12 };
 
 struct error *viewer_init(struct viewer *viewer, const struct view *view, const struct measure_request *request)
 {
-	*viewer = (struct viewer){ .view = view };
+	*viewer = (struct viewer){ view, .waiting = PTHREAD_MUTEX_INITIALIZER, .was_read = PTHREAD_COND_INITIALIZER };
 	source_span(view->source, &viewer->begin, &viewer->end);
 	viewer->begin = MIN(source_beginning(view->source), viewer->end);
-	return measure_choose(&viewer->measure, view->source, request);
+	TRY(measure_choose(&viewer->measure, view->source, request));
+	viewer->ledger = ledger_create(view->source, &viewer->measure, view->labels, LEDGER_ROOM);
+	return NULL;
+}
+
+void viewer_deinit(struct viewer *viewer)
+{
+	if (viewer->is_read)
+		overview_deinit(&viewer->overview);
+	ledger_destroy(viewer->ledger);
+}
+
+void viewer_read(struct viewer *viewer, struct progress *progress)
+{
+	overview_init(&viewer->overview, viewer->ledger, progress);
+	pthread_mutex_lock(&viewer->waiting);
+	viewer->is_read = true;
+	pthread_mutex_unlock(&viewer->waiting);
+	pthread_cond_broadcast(&viewer->was_read);
+}
+
+void viewer_await(struct viewer *viewer)
+{
+	pthread_mutex_lock(&viewer->waiting);
+	while (!viewer->is_read)
+		pthread_cond_wait(&viewer->was_read, &viewer->waiting);
+	pthread_mutex_unlock(&viewer->waiting);
 }
 
 struct question viewer_whole(const struct viewer *viewer)
@@ -40,11 +66,23 @@ void baseline_deinit(struct baseline *baseline)
 	buffer_deinit(&baseline->inverted);
 }
 
-static void append_text(struct buffer *out, const char *key, const char *text)
+void json_append_text(struct buffer *out, const char *key, const char *text)
 {
 	json_separate(out);
 	buffer_printf(out, "\"%s\":", key);
 	text_append_json(out, text ?: "");
+}
+
+void viewer_append_subject(const struct viewer *viewer, const struct call_node *node, struct buffer *out)
+{
+	struct labels *labels = viewer->view->labels;
+
+	if (node->kind == NODE_FUNCTION) {
+		buffer_printf(out, "\"id\":%" PRIu32 ",%s", node->subject, label_of(labels, node->subject)->json);
+		return;
+	}
+	buffer_text(out, "\"id\":0,\"module\":\"\"");
+	json_append_text(out, "function", call_node_name(node, labels));
 }
 
 void answer_recording(const struct viewer *viewer, const struct question *question, struct buffer *out)
@@ -55,65 +93,15 @@ void answer_recording(const struct viewer *viewer, const struct question *questi
 	(void)question;
 	buffer_printf(out, "{\"duration\":%" PRIu64 ",\"complete\":%s", viewer->end - viewer->begin,
 		      source->summary.complete ? "true" : "false");
-	append_text(out, "name", source->name);
-	append_text(out, "event", measure_event(&viewer->measure, source));
-	buffer_text(out, ",\"threads\":[");
-	for (uint32_t number = 0; number < viewer->overview.threads.count; number++) {
-		const struct task *task = catalog_task(source->catalog, number);
-		uint32_t lanes = viewer->overview.threads.items[number].lanes;
-
-		if (!lanes)
-			continue;
-		json_separate(out);
-		buffer_printf(out, "{\"task\":%" PRIu32 ",\"tid\":%" PRId32 ",\"lanes\":%" PRIu32, number, task->tid,
-			      lanes);
-		append_text(out, "name", task->name);
-		buffer_text(out, "}");
-	}
-	buffer_text(out, "]");
+	json_append_text(out, "name", source->name);
+	json_append_text(out, "event", measure_event(&viewer->measure, source));
 	if (baseline) {
 		buffer_text(out, ",\"baseline\":{");
-		append_text(out, "name", baseline->name);
+		json_append_text(out, "name", baseline->name);
 		buffer_printf(out, ",\"flame\":%.*s,\"inverted\":%.*s}", (int)baseline->flame.size,
 			      baseline->flame.bytes, (int)baseline->inverted.size, baseline->inverted.bytes);
 	}
 	buffer_text(out, "}");
-}
-
-void answer_timeline(const struct viewer *viewer, const struct question *question, struct buffer *out)
-{
-	struct stretch stretch = question->stretch;
-	uint64_t grain = (stretch.to - stretch.from) / MAX(MIN(question->width, WIDTH_LIMIT), 1);
-	span_list spans = overview_draw(&viewer->overview, stretch, MAX(grain, 1));
-	struct map functions = { 0 };
-
-	buffer_text(out, "{\"spans\":[");
-	array_for_each(span, &spans) {
-		uint64_t fields[] = { span->task,
-				      span->lane,
-				      viewer_elapsed(viewer, span->begin),
-				      viewer_elapsed(viewer, span->end),
-				      span->subject,
-				      span->count };
-
-		json_separate(out);
-		for (size_t i = 0; i < COUNT_OF(fields); i++) {
-			buffer_u8(out, i ? ',' : '[');
-			buffer_decimal(out, fields[i]);
-		}
-		buffer_u8(out, ']');
-		if (span->lane >= LANE_CALLS)
-			map_put(&functions, span->subject, true);
-	}
-	buffer_text(out, "],\"names\":{");
-	map_for_each(entry, &functions) {
-		json_separate(out);
-		buffer_printf(out, "\"%" PRIu64 "\":{%s}", entry->key,
-			      label_of(viewer->view->labels, (uint32_t)entry->key)->json);
-	}
-	buffer_text(out, "}}");
-	map_deinit(&functions);
-	array_deinit(&spans);
 }
 
 /* A recording can name any path, so only ordinary files that really lie in the allowed folder are read. */
@@ -137,7 +125,7 @@ void answer_source(const struct viewer *viewer, const struct question *question,
 
 	uint64_t first = MAX(location.line, LINES_BEFORE + 1) - LINES_BEFORE;
 	buffer_printf(out, "{\"line\":%" PRIu32 ",\"first\":%" PRIu64, location.line, first);
-	append_text(out, "file", location.file);
+	json_append_text(out, "file", location.file);
 	buffer_text(out, ",\"lines\":[");
 	if (location.file && read_allowed(viewer->source_folder, location.file, &text)) {
 		char *rest = buffer_terminated(&text);

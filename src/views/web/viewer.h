@@ -14,7 +14,11 @@ struct viewer {
 	const struct view *view;
 	struct measure measure;
 	uint64_t begin, end; /* the page's times count from `begin` */
-	struct overview overview; /* zeroed for an exported page */
+	struct ledger *ledger;
+	struct overview overview;
+	atomic_bool is_read; /* until then, the two above are not to be used */
+	pthread_mutex_t waiting;
+	pthread_cond_t was_read;
 	const struct baseline *baseline; /* or NULL */
 	const char *source_folder; /* a real path; or NULL, if no file may be read */
 };
@@ -27,17 +31,30 @@ struct question {
 
 typedef void answer_function(const struct viewer *viewer, const struct question *question, struct buffer *out);
 
-answer_function answer_recording, answer_timeline, answer_source; /* viewer.c */
-answer_function answer_flame, answer_inverted, answer_table; /* sums.c */
-answer_function answer_event, answer_durations; /* calls.c */
+answer_function answer_recording, answer_source; /* viewer.c */
+answer_function answer_timeline, answer_draft; /* picture.c */
+answer_function answer_flame, answer_inverted; /* flame.c */
+answer_function answer_table; /* table.c */
+answer_function answer_durations; /* latency.c */
+answer_function answer_event; /* calls.c */
 
-/* Leaves the overview, the baseline and the folder to the caller. */
+/* Reads no events. Leaves the baseline and the folder to the caller. */
 struct error *viewer_init(struct viewer *viewer, const struct view *view, const struct measure_request *request)
 	MUST_CHECK;
+void viewer_deinit(struct viewer *viewer);
+
+/* Reads the whole recording, once. Other threads may wait for that. */
+void viewer_read(struct viewer *viewer, struct progress *progress);
+void viewer_await(struct viewer *viewer);
+
 struct question viewer_whole(const struct viewer *viewer);
 
 void baseline_init(struct baseline *baseline, const struct viewer *viewer);
 void baseline_deinit(struct baseline *baseline);
+
+/* The members "id", "function" and "module". */
+void viewer_append_subject(const struct viewer *viewer, const struct call_node *node, struct buffer *out);
+void json_append_text(struct buffer *out, const char *key, const char *text);
 
 /* What lies before the recording's beginning is at 0. */
 static inline uint64_t viewer_elapsed(const struct viewer *viewer, uint64_t time)

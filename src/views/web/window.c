@@ -54,10 +54,11 @@ static void carry(struct window_reader *reader, struct event call, enum event_ki
 static void add_absence(struct window_reader *reader, struct event back)
 {
 	uint64_t left = MAX(back.time - MIN(back.value, back.time), reader->stretch.from);
+	bool is_within = back.time <= reader->stretch.to;
 
 	back.time = MIN(back.time, reader->stretch.to);
 	back.value = back.time - left;
-	if (left < back.time)
+	if (left < back.time || is_within)
 		array_push(&reader->ready, back);
 }
 
@@ -123,7 +124,7 @@ struct source *window_init(struct window *window, struct source *whole, struct s
 	if (!stretch.task && stretch.from <= begin && stretch.to >= end)
 		return whole;
 	array_for_each(segment, &whole->segments)
-		if (segment->end >= stretch.from && segment->begin <= stretch.to)
+		if (stretch_overlaps(stretch, segment))
 			array_push(&source->segments,
 				   (struct segment){ MAX(segment->begin, stretch.from), MIN(segment->end, stretch.to),
 						     segment->stream, (uint64_t)(segment - whole->segments.items) });

@@ -1,0 +1,67 @@
+/* The functions of a stretch. */
+#include <inttypes.h>
+
+#include "base/parallel.h"
+#include "views/web/viewer.h"
+
+typedef ARRAY(struct digest_row) row_list; /* by number */
+
+static void add_row(row_list *rows, const struct digest_row *row)
+{
+	array_extend(rows, (size_t)row->number + 1);
+
+	struct digest_row *sum = &rows->items[row->number];
+	sum->number = row->number;
+	sum->count += row->count;
+	sum->total += row->total;
+	sum->self += row->self;
+	sum->ended += row->ended;
+	sum->sum += row->sum;
+	sum->longest = MAX(sum->longest, row->longest);
+}
+
+static void add_rows(void *context, unsigned worker, size_t index, const struct digest *digest)
+{
+	struct cursor rows = digest_rows(digest);
+
+	(void)index;
+	for (struct digest_row row; digest_next_row(&rows, &row);)
+		add_row((row_list *)context + worker, &row);
+}
+
+static void append_row(const struct viewer *viewer, const struct digest_row *row, struct buffer *out)
+{
+	struct call_node subject = { row->number, .kind = NODE_ABSENCE };
+
+	if (row->number >= ABSENCES)
+		subject = (struct call_node){ row->number - ABSENCES, .kind = NODE_FUNCTION };
+	tree_groups_name(&viewer->ledger->groups, &subject);
+	json_separate(out);
+	buffer_printf(out,
+		      "{\"count\":%" PRIu64 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64 ",\"mean\":%" PRIu64
+		      ",\"longest\":%" PRIu64 ",",
+		      row->count, row->total, row->self, row->sum / MAX(row->ended, 1), row->longest);
+	viewer_append_subject(viewer, &subject, out);
+	buffer_text(out, "}");
+}
+
+void answer_table(const struct viewer *viewer, const struct question *question, struct buffer *out)
+{
+	AUTO_FREE row_list *rows = memory_allocate(parallel_workers(), sizeof(*rows));
+	struct window window;
+	struct source *source = window_init(&window, viewer->view->source, question->stretch);
+
+	ledger_visit(viewer->ledger, &window, source, DIGEST_ROWS, add_rows, rows);
+	window_deinit(&window);
+	for (row_list *part = rows + 1; part < rows + parallel_workers(); part++) {
+		array_for_each(row, part)
+			add_row(rows, row);
+		array_deinit(part);
+	}
+	buffer_text(out, "[");
+	array_for_each(row, rows)
+		if (row->count || row->total)
+			append_row(viewer, row, out);
+	buffer_text(out, "]");
+	array_deinit(rows);
+}
