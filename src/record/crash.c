@@ -91,16 +91,11 @@ static uint64_t stack_left(const struct thread *thread)
 	return stack && stack < own.high ? stack - MIN(stack, own.low) : UINT64_MAX;
 }
 
-bool crash_stack_is_full(const struct thread *thread)
+static bool has_overflowed(const struct thread *thread, int signal)
 {
 	struct wire_range own = thread->nesting.own_stack;
 
-	return stack_left(thread) < MIN(NEAR_STACK_END, (own.high - own.low) / 4);
-}
-
-static bool has_overflowed(const struct thread *thread, int signal)
-{
-	return signal == SIGSEGV && crash_stack_is_full(thread);
+	return signal == SIGSEGV && stack_left(thread) < MIN(NEAR_STACK_END, (own.high - own.low) / 4);
 }
 
 /* No handler can run on a full stack, and none is ours after one of the program's has reset the signal by itself. */

@@ -208,16 +208,11 @@ static bool is_running(struct thread *thread)
 	return syscall(SYS_tgkill, process->pid, thread->tid, 0) == 0 || errno != ESRCH;
 }
 
-/* A dying process loses its other threads before it can be reaped, and on a busy machine long before. */
+/* A process that is dying loses its other threads a moment before it can be reaped. */
 static bool is_worth_keeping(struct thread *thread)
 {
-	enum { USUAL_SWEEPS = 10, SWEEPS_FOR_OVERFLOW = 1000 };
-
-	if (thread->tid == thread->process->pid)
-		return true;
-	drain_thread(thread, UINT64_MAX, thread->recorder->session.block_count);
-	return thread->nesting.frames.count > 1 &&
-	       ++thread->sweeps_missed < (crash_stack_is_full(thread) ? SWEEPS_FOR_OVERFLOW : USUAL_SWEEPS);
+	return thread->tid == thread->process->pid ||
+	       (thread->nesting.frames.count > 1 && ++thread->sweeps_missed < 10);
 }
 
 /* Calls that are still open end when the thread was last known to run. */
@@ -312,8 +307,8 @@ void tracees_sweep(struct recorder *recorder, int32_t child)
 	struct wire_session *shared = recorder->session.shared;
 	uint64_t now = clock_read(recorder->clock.clock);
 
-	for (size_t i = 0; i < recorder->threads.count; i++) {
-		struct thread *thread = recorder->threads.items[i];
+	array_for_each(item, &recorder->threads) {
+		struct thread *thread = *item;
 
 		if (!thread->has_ended && is_running(thread))
 			thread->seen_alive = now;

@@ -124,6 +124,5 @@ uint32_t loading_find_instrumented(struct thread *thread, uint64_t address);
 
 /* crash.c */
 void crash_report(struct thread *thread, const struct wire_crash *crash);
-bool crash_stack_is_full(const struct thread *thread);
 /* For a process that a fault has killed without a note. */
 void crash_deduce(struct recorder *recorder, int32_t pid, int signal);
