@@ -1,5 +1,6 @@
 """`--budget` unhooks the busiest functions while threads run, and says so."""
 
+import csv
 from pathlib import Path
 
 import pytest
@@ -42,6 +43,8 @@ def test_busy_functions_become_partial_and_outer_ones_stay_exact(flags):
         assert "tiny [partial]" in recording.text(*view)
     [top] = recording.json("graph", "tiny")["graphs"][0]["nodes"]
     assert (top["function"], top["partial"]) == ("tiny", True)
+    table = csv.DictReader(recording.text("report", "--format=csv").splitlines())
+    assert {row["function"]: row["partial"] for row in table}.items() >= {("tiny", "1"), ("outer", "0")}
 
 
 RARE_INSIDE_HOT = """

@@ -122,6 +122,7 @@ def test_the_header_adds_spans_marks_counters_and_switches(compiler, flags):
                                   "forgotten": {2}}
     assert recording.calls()["work"] == 2
     listing = recording.text("replay")
+    assert "forgotten(); /* return not seen */" in listing
     assert "/* mark:halfway */" in listing and "/* counter:queue (value=-5000000000) */" in listing
 
 

@@ -65,6 +65,13 @@ def test_each_slow_call_is_split_and_set_against_the_typical_one(options):
 
 
 @pytest.mark.sanitized
+@pytest.mark.parametrize("options", ["-D 2", "-D 3", "-N flush", "-F handle -D 1", "-C lookup", "-t 9us"])
+def test_a_filter_does_not_turn_waiting_into_running(options):
+    text = requests().text("replay", "--slowest", "handle", *options.split())
+    assert "1.300 us running, 50.000 us sleeping, 8.000 us pre-empted" in comments(text)
+
+
+@pytest.mark.sanitized
 def test_without_switches_nothing_is_said_to_have_been_running():
     text = requests().text("replay", "--slowest", "handle", "--no-sched")
     assert "cannot be told" in text and "50.000 us spent in flush > write" in text and "us running" not in text

@@ -9,8 +9,9 @@
 struct reading_filters {
 	filter_options options;
 	struct narrowing narrowing;
-	const filter_options
-		*recorded_with; /* `live` has applied these, and only their colours and backtraces are left */
+	bool keeps_waits; /* as struct filter has it */
+	/* `live` has applied these, and only their colours and backtraces are left. */
+	const filter_options *recorded_with;
 };
 
 /* The first fills a filter_options, and the second a struct reading_filters. */

@@ -61,6 +61,8 @@ static struct error *run(void *context, struct invocation *invocation)
 	(void)invocation;
 	TRY(replaying_check(&settings->replaying));
 	replaying_adapt(&settings->replaying, &settings->reading.filters.narrowing);
+	/* Otherwise a sleep below -D would be said to be running. */
+	settings->reading.filters.keeps_waits = settings->slowest.function;
 	return reading_show(&settings->reading, show, settings);
 }
 

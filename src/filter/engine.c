@@ -125,6 +125,18 @@ static inline void mark_entry(struct engine *engine, struct call *call)
 	call->told_stack = engine->told_stack;
 }
 
+/* They are the caller's now, so they go out at once if it is known to stay. */
+__attribute__((noinline)) static void cut_but_for_waits(struct engine *engine, const struct call *call)
+{
+	size_t settled = engine->settled;
+
+	event_queue_cut_around_switches(&engine->held, call->first_held, call[-1].inner_depth);
+	if (settled == engine->calls.count - 1) {
+		settle(engine);
+		engine->settled = settled;
+	}
+}
+
 /* Decides on the innermost call. True if it stays. */
 static inline bool judge(struct engine *engine, const struct call *call, uint64_t duration)
 {
@@ -134,7 +146,10 @@ static inline bool judge(struct engine *engine, const struct call *call, uint64_
 		settle(engine);
 		return true;
 	}
-	event_queue_cut(&engine->held, call->first_held);
+	if (UNLIKELY(engine->setting.filter->keeps_waits))
+		cut_but_for_waits(engine, call);
+	else
+		event_queue_cut(&engine->held, call->first_held);
 	engine->told_stack = call->told_stack;
 	return false;
 }
@@ -340,6 +355,11 @@ static void take_switch(struct engine *engine, struct event event)
 	struct event leaving = engine->leaving;
 
 	engine->leaving.kind = EVENT_KINDS;
+	if (filter->keeps_waits && !(effect->actions & (ACTION_NOTRACE | ACTION_HIDE))) {
+		event.value = MIN(event.value, engine->time - engine->opened_at);
+		emit_other(engine, event);
+		return;
+	}
 	scope_descend(&scope, filter, effect, UINT32_MAX);
 	if (!scope.is_shown || (filter->actions & ACTION_CALLER & ~effect->actions))
 		return;

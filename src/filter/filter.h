@@ -34,6 +34,7 @@ struct filter {
 	uint32_t size;
 	uint64_t time;
 	bool starts_off;
+	bool keeps_waits; /* time off the CPU goes with the innermost call that stays, whatever hides its own */
 
 	/* These are set before the first question about a function. */
 	enum demangling demangling; /* a pattern may spell a name in this way too */

@@ -74,7 +74,8 @@ void pop_frame(struct nesting *nesting, unsigned flags)
 void unwind_to(struct nesting *nesting, size_t count)
 {
 	while (nesting->frames.count > count)
-		pop_frame(nesting, top_frame(nesting)->site & SITE_UNWATCHED ? EVENT_ESTIMATED : EVENT_UNWOUND);
+		pop_frame(nesting,
+			  top_frame(nesting)->site & (SITE_UNWATCHED | SITE_SPAN) ? EVENT_ESTIMATED : EVENT_UNWOUND);
 }
 
 static void park(struct nesting *nesting)

@@ -49,6 +49,8 @@ static struct error *attach(struct rounds *rounds)
 
 	rounds->started = clock_now();
 	recorder->result->has_started = !error;
+	if (!error && !recorder->request->running.duration)
+		notice_tell(recorder->request->notices, "attached to %d; Ctrl-C detaches", rounds->child.pid);
 	return error;
 }
 

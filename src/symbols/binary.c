@@ -187,7 +187,8 @@ static void read_symbols(struct binary *binary)
 		symbol_table_add(table, binary->file, SHT_DYNSYM);
 		add_plt_entries(binary);
 	}
-	correct_symbols(binary, binary->file ?: binary->debug_file);
+	if (binary->file || whole)
+		correct_symbols(binary, binary->file ?: whole);
 	binary->has_symbols = true;
 }
 

@@ -10,6 +10,7 @@ struct writer {
 	struct buffer *out;
 	enum { AS_JSON, AS_CSV, AS_HEADING } form;
 	size_t cells; /* in this row so far */
+	bool has_partial_column; /* CSV gets one only if some row needs it */
 };
 
 /* Whether the cell's value is wanted too. */
@@ -99,6 +100,8 @@ static void write_row(struct writer *writer, const struct row *row)
 		if (writer->report->is_diff)
 			write_field(writer, field, "_diff", row_difference(row, field));
 	}
+	if (writer->has_partial_column)
+		write_number(writer, "partial", "", row->is_partial);
 }
 
 static void write_json_rows(struct writer *writer, const struct view *view, bool of_absences)
@@ -136,7 +139,7 @@ static void write_json_origin(struct writer *writer, const struct origin *origin
 
 void report_write_json(const struct report *report, const struct view *view, struct buffer *text)
 {
-	struct writer writer = { report, text, AS_JSON, 0 };
+	struct writer writer = { report, text, .form = AS_JSON };
 
 	buffer_text(text, "{\"rows\":[");
 	write_json_rows(&writer, view, false);
@@ -157,8 +160,10 @@ void report_write_json(const struct report *report, const struct view *view, str
 
 void report_write_csv(const struct report *report, const struct view *view, struct buffer *text)
 {
-	struct writer writer = { report, text, AS_HEADING, 0 };
+	struct writer writer = { report, text, .form = AS_HEADING };
 
+	array_for_each(row, &report->rows)
+		writer.has_partial_column |= row->is_partial;
 	write_row(&writer, &(struct row){ 0 });
 	buffer_u8(text, '\n');
 	writer.form = AS_CSV;
