@@ -1,5 +1,10 @@
 #include "analysis/histogram.h"
 
+void histogram_make_room(struct histogram *histogram, size_t bucket)
+{
+	array_extend(&histogram->buckets, bucket + 1);
+}
+
 void histogram_merge(struct histogram *into, const struct histogram *other)
 {
 	array_extend(&into->buckets, other->buckets.count);

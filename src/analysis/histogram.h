@@ -24,11 +24,14 @@ static inline uint64_t histogram_least_in(size_t bucket)
 	return (uint64_t)(bucket - (shift << HISTOGRAM_PRECISION)) << shift;
 }
 
+void histogram_make_room(struct histogram *histogram, size_t bucket);
+
 static inline void histogram_add(struct histogram *histogram, uint64_t value)
 {
 	size_t bucket = histogram_bucket_of(value);
 
-	array_extend(&histogram->buckets, bucket + 1);
+	if (UNLIKELY(bucket >= histogram->buckets.count))
+		histogram_make_room(histogram, bucket);
 	histogram->buckets.items[bucket]++;
 }
 
