@@ -205,3 +205,10 @@ def test_compensation_takes_half_a_calls_cost_off_the_time_before_each_event():
 ])
 def test_bad_requests_are_refused(command, status, message):
     assert message in tracelace(*command.split(), "-d", flat("flat.data", leaf=5).path, status=status).stderr
+
+
+def test_a_recording_whose_filters_may_have_hidden_a_wait_says_so():
+    program = build("#include <unistd.h>\nint main(void) { return usleep(1000) || usleep(1000); }\n")
+    for options, is_said in [(["-t", "1us"], True), (["-F", "main"], False)]:
+        text = record(*options, program, switches=True).text("replay", "--slowest", "main")
+        assert ("was filtered" in text) == is_said or "no scheduling events" in text

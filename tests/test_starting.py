@@ -111,3 +111,13 @@ def test_the_program_inherits_what_we_did():
     setup = "trap '' HUP; ulimit -Sn 500; exec <&- "
     assert (run("sh", "-c", f'{setup} {TRACELACE} record sh -c "{probe}"').stdout ==
             run("sh", "-c", f'{setup} sh -c "{probe}"').stdout)
+
+
+def test_the_summary_counts_a_thread_once_across_an_exec():
+    assert "threads" not in record("sh", "-c", "exec /bin/true").run.stderr
+
+
+def test_a_recording_with_no_call_says_how_to_reach_a_system_library():
+    program = build("__attribute__((used)) void idle(void) {}\nint main(void) {}\n")
+    assert "-P .@NAME" in record("-P", "idle", program).run.stderr
+    assert "-P .@NAME" not in record(program).run.stderr

@@ -47,14 +47,14 @@ static void warn_of_loss(const struct record_result *result)
 			    count_text(file->lost).text);
 }
 
-/* Beside the CPU time that the program would have taken alone, where that is ours to know. */
+/* Beside the CPU time that the program would have taken alone or, where that is not ours to know, the time elapsed. */
 static void describe_overhead(const struct record_result *result, struct buffer *line)
 {
 	const double worth_telling = MILLISECOND, worth_advice = 50 * MILLISECOND, high = 0.5;
 	uint64_t cpu = result->has_usage ? timeval_nanoseconds(result->usage.ru_utime) +
 						   timeval_nanoseconds(result->usage.ru_stime) :
 					   0;
-	double added = (double)result->calls_hooked * result->call_cost, all = (double)cpu;
+	double added = (double)result->calls_hooked * result->call_cost, all = (double)(cpu ?: result->elapsed);
 	double share = added / MAX(all - added, all / 20);
 
 	if (result->functions_unhooked)
@@ -74,6 +74,9 @@ void summary_tell_tracing(const struct record_result *result, const char *path)
 	tell_signal(result->wait_status);
 	if (result->runs_on)
 		notice_tell(&terminal_notices, "a trigger has finished the recording; the program runs on");
+	if (!result->file.calls && !result->file.unwritten_calls && result->functions_found && !result->is_filtered)
+		notice_tell(&terminal_notices,
+			    "no hooked function was called; -P .@NAME hooks those of a system library");
 	warn_of_loss(result);
 
 	buffer_printf(&line, "%s call%s", count_text(result->file.calls).text, plural(result->file.calls));

@@ -298,6 +298,12 @@ bool filter_is_selective(const struct filter *filter)
 	       filter->max_stack != UINT32_MAX || filter->size || filter->time || filter->starts_off;
 }
 
+bool filter_may_hide_waits(const struct filter *filter)
+{
+	return filter_looks_ahead(filter) || filter->depth != UINT32_MAX || filter->max_stack != UINT32_MAX ||
+	       (filter->actions & (ACTION_NOTRACE | ACTION_DEPTH));
+}
+
 bool filter_looks_ahead(const struct filter *filter)
 {
 	return filter->time || (filter->actions & (ACTION_TIME | ACTION_CALLER));

@@ -60,6 +60,8 @@ void filter_keep_only(struct filter *filter, unsigned actions);
 bool filter_names_locations(const struct filter *filter);
 /* False if every event stays, so that there is no need for an engine. */
 bool filter_is_selective(const struct filter *filter);
+/* Whether a call may stay without all of the time off the CPU within it. */
+bool filter_may_hide_waits(const struct filter *filter);
 /* Whether a call's fate may be unknown until it ends. */
 bool filter_looks_ahead(const struct filter *filter);
 

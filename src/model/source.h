@@ -27,6 +27,9 @@ struct fact {
 	const char *label, *value;
 };
 
+/* The label of a fact that is there only if filters may have left time off the CPU out of calls that stayed. */
+#define FACT_HIDDEN_WAITS "hidden waits"
+
 struct skipped_hook {
 	const char *function, *reason;
 	uint32_t module;

@@ -103,9 +103,14 @@ static void start_budget(struct recorder *recorder)
 
 static void begin_file(struct recorder *recorder)
 {
-	recorder->writer = writer_create(recorder->request->output->fd, recorder->catalog);
-	facts_of_system(recorder->writer, recorder->request->command_line);
+	const struct record_request *request = recorder->request;
+
+	recorder->writer = writer_create(request->output->fd, recorder->catalog);
+	facts_of_system(recorder->writer, request->command_line);
 	put_clock_fact(recorder);
+	if (filter_may_hide_waits(request->filter) && !request->no_events && !request->no_switches)
+		writer_put_fact(recorder->writer,
+				&(struct fact){ FACT_RECORDING, FACT_HIDDEN_WAITS, "those that the filters left out" });
 	start_budget(recorder);
 	flight_start(recorder);
 }
@@ -120,6 +125,7 @@ static void fill_result(const struct rounds *rounds)
 	result->elapsed = (rounds->child_ended ?: clock_now()) - rounds->started;
 	result->has_usage = child->has_ended && !child->is_adopted;
 	result->usage = child->usage;
+	result->is_filtered = rounds->recorder->filtering.filter;
 	result->file = *writer_totals(rounds->recorder->writer);
 }
 

@@ -47,6 +47,7 @@ struct record_result {
 	bool has_usage;
 	struct rusage usage;
 	bool has_started; /* the program got as far as loading the runtime; otherwise there is no recording */
+	bool is_filtered; /* calls may have been made that are not in the file */
 	struct writer_totals file;
 	uint64_t threads, processes;
 	uint64_t functions_found, functions_skipped, functions_unhooked;

@@ -153,7 +153,7 @@ static void admit(struct recorder *recorder, uint32_t block)
 		thread->nesting.signal_stack = fork->signal_stack;
 		nesting_inherit(&thread->nesting, &fork->frames);
 	}
-	recorder->result->threads++;
+	recorder->result->threads += !catalog_task_is_exec(recorder->catalog, task);
 	array_push(&recorder->threads, thread);
 }
 

@@ -59,6 +59,9 @@ static void write_summary(struct page *page, const char *function)
 	buffer_u8(&page->text, '\n');
 	if (!found->has_switches)
 		buffer_text(&page->text, "# There are no scheduling events, so waiting cannot be told from running.\n");
+	else if (source_fact(page->view->source, FACT_HIDDEN_WAITS))
+		buffer_text(&page->text,
+			    "# The recording was filtered, and a wait that was left out counts as running.\n");
 }
 
 static void write_title(struct page *page, struct excerpt *excerpt, size_t rank)
