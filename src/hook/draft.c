@@ -209,7 +209,7 @@ static bool return_is_unseen(const struct draft *draft, const struct reference *
 	const struct unit *callee = import ? NULL : survey_callee_of(draft->survey, reference);
 
 	if (is_sanitized(draft) && !(caller_of(draft, reference)->known->traits & KNOWN_PLUMBING))
-		return !((import ? import->known->traits : callee ? callee->known->traits : 0) & KNOWN_PLUMBING);
+		return !(survey_traits_of(draft->survey, reference) & KNOWN_PLUMBING);
 	if (import)
 		return import_return_is_unseen(draft, import);
 	return callee && draft->exit_is_unseen[callee - draft->map->units.items];

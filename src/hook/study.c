@@ -53,14 +53,6 @@ void study_drop_survey(struct study *study)
 	study->survey = NULL;
 }
 
-static unsigned traits_of_target(const struct survey *survey, const struct reference *reference)
-{
-	const struct import *import = survey_import_of(survey, reference);
-	const struct unit *callee = import ? NULL : survey_callee_of(survey, reference);
-
-	return import ? import->known->traits : callee ? callee->known->traits : 0;
-}
-
 /* Returns whether any function is instrumented. */
 static bool find_instrumentation(struct survey *survey)
 {
@@ -70,7 +62,7 @@ static bool find_instrumentation(struct survey *survey)
 		return false;
 	array_for_each(reference, &survey->references) {
 		struct unit *unit = &survey->map->units.items[reference->unit];
-		unsigned traits = unit->is_plt ? 0 : traits_of_target(survey, reference);
+		unsigned traits = unit->is_plt ? 0 : survey_traits_of(survey, reference);
 
 		unit->calls_profiling_hook |= !!(traits & KNOWN_PROFILING_HOOK);
 		unit->calls_instrument_hook |= !!(traits & KNOWN_INSTRUMENT_HOOK);

@@ -160,3 +160,11 @@ const struct import *survey_import_of(const struct survey *survey, const struct 
 		       code_map_import_at(survey->map, jump->to) :
 		       NULL;
 }
+
+unsigned survey_traits_of(const struct survey *survey, const struct reference *reference)
+{
+	const struct import *import = survey_import_of(survey, reference);
+	const struct unit *callee = import ? NULL : survey_callee_of(survey, reference);
+
+	return import ? import->known->traits : callee ? callee->known->traits : 0;
+}

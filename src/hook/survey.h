@@ -45,6 +45,8 @@ void survey_deinit(struct survey *survey);
 const struct import *survey_import_of(const struct survey *survey, const struct reference *reference);
 /* The unit whose first instruction it goes to, or NULL. */
 struct unit *survey_callee_of(const struct survey *survey, const struct reference *reference);
+/* What is known by its name of either of those: enum known_trait. */
+unsigned survey_traits_of(const struct survey *survey, const struct reference *reference);
 
 static inline void survey_mark(struct survey *survey, enum mark mark, uint64_t address)
 {

@@ -8,9 +8,6 @@ enum {
 	SUBTRACT = 5,
 	EXCHANGE = 0x87,
 	SUBTRACT_REGISTER = 0x29,
-	STORE = 0x89,
-	LOAD = 0x8b,
-	LEA = 0x8d,
 	/* How many callers a loop over the chain of frames is taken to read. */
 	CHAIN_LOOP_DEPTH = 16,
 };

@@ -176,7 +176,7 @@ bool machine_is_padding(const struct elf_file *file, uint64_t low, uint64_t high
 
 uint64_t machine_find_main(const struct elf_file *file)
 {
-	enum { START_SIZE = 64, LEA = 0x8d, MOVE_IMMEDIATE = 0xc7, MOVE_TO_EDI = 0xbf };
+	enum { START_SIZE = 64, MOVE_IMMEDIATE = 0xc7, MOVE_TO_EDI = 0xbf };
 	struct cursor code = instructions_at(file, file->header.e_entry, START_SIZE);
 	struct instruction step;
 

@@ -20,7 +20,8 @@ enum flow {
 /* As instructions number them. */
 enum { RAX, RCX, RDX, RBX, RSP, RBP, RSI, RDI, R8, R9, R10, R11, REGISTERS = 16, NO_REGISTER = 0xff };
 enum { DWARF_RBP = 6, DWARF_RSP = 7 };
-enum { NOT_ONE_BYTE = 0x100, SHORT_JUMP_SIZE = 2, JUMP_SIZE = 5 };
+enum { STORE = 0x89, LOAD = 0x8b, LEA = 0x8d, NOT_ONE_BYTE = 0x100 };
+enum { SHORT_JUMP_SIZE = 2, JUMP_SIZE = 5 };
 
 struct instruction {
 	uint64_t address;

@@ -2,7 +2,7 @@
 #include "hook/arch/x86_64/frame_use.h"
 #include "hook/machine.h"
 
-enum { LOAD = 0x8b, LEA = 0x8d, TABLE_LIMIT = 1 << 16, LABEL_LIMIT = 16 };
+enum { TABLE_LIMIT = 1 << 16, LABEL_LIMIT = 16 };
 
 struct scan {
 	struct survey *survey;
