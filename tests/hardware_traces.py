@@ -120,6 +120,20 @@ class AuxFile(PerfFile):
         self.records.append(self.record(71, self.pack("3QIiiI", len(data), offset, time, queue,
                                                       tid if cpu < 0 else PID, cpu, 0)) + data)
 
+    def index_entries(self):
+        """The offset and the size of each AUXTRACE record in the file."""
+        offset, entries = struct.unpack_from(self.order + "Q", self.as_file(), 40)[0], []
+        for record in self.records:
+            entries += [(offset, 48)] * record.startswith(self.pack("I", 71))
+            offset += len(record)
+        return entries
+
+    def index(self, entries, count=None):
+        """perf begins it with a count, and simpleperf does not."""
+        words = [count] * (count is not None) + [word for entry in entries for word in entry]
+        self.features[18] = self.pack(f"{len(words)}Q", *words)
+        return self
+
     def finish(self, time=10**12):
         for tid in reversed(self.tids):
             self.note(4, self.pack("iiiiQ", PID, 1, tid, 1, time), time, tid, 0)

@@ -1,6 +1,9 @@
 """Hardware traces of real runs, three ways: what ran, what perf decodes, and what we decode."""
 
+import json
+import os
 import random
+import re
 import shutil
 import struct
 from collections import Counter
@@ -8,10 +11,11 @@ from pathlib import Path
 
 import pytest
 
-from hardware_traces import (CYC, MTC, NO_RETURN_COMPRESSION, PID, TRUNCATED, TSC, UNFORMATTED, EtmUnit, PtUnit, Run,
-                             by_thread, emulate, etm_file, framed, pt_by_cpu, pt_by_thread, pt_file, single_step,
-                             spe_file, spe_record)
-from harness import PROGRAMS, build, run, tracelace
+from hardware_traces import (CYC, MTC, NO_RETURN_COMPRESSION, PID, TRUNCATED, TSC, UNFORMATTED, AuxFile, EtmUnit,
+                             PtUnit, Run, by_thread, emulate, etm_file, framed, pt_by_cpu, pt_by_thread, pt_file,
+                             single_step, spe_file, spe_record)
+from harness import IS_SANITIZED, PROGRAMS, TRACELACE, build, run, tracelace
+from perfdata_file import IDENTIFIER, IP, TID
 
 pytestmark = pytest.mark.sanitized
 
@@ -347,6 +351,67 @@ def test_a_pipe_reads_as_the_file_does(x86):
     file = pt_by_cpu(x86, TSC)[0]
     piped = tracelace("replay", "-d", "-", input=file.as_pipe(), text=False).stdout.decode()
     assert piped == file.save().text("replay") and "fib" in piped
+
+
+@pytest.mark.parametrize("has_count", [True, False])
+def test_the_index_leads_to_the_trace_beyond_a_damaged_record(x86, has_count):
+    ran = main_thread(x86)
+    file = pt_by_thread(ran, buffer_size=100)
+    entries = file.index_entries()
+    recording = file.index(entries, len(entries) if has_count else None).save()
+    assert decoded(recording) == executed(ran.steps) and "index" not in tracelace("report").stderr
+
+    data = bytearray(file.as_file())
+    struct.pack_into("<H", data, entries[2][0] - 48 + 6, 0)  # the size of the AUX record before the third buffer
+    assert decoded(file.save(data)) == executed(ran.steps)
+    assert "a record has a size of 0" in tracelace("report").stderr
+
+
+@pytest.mark.parametrize("damage, message", [
+    (lambda entries: (entries, len(entries) + 1), "has the wrong size"),
+    (lambda entries: (entries, 2**63), "has the wrong size"),
+    (lambda entries: (entries[::-1], None), "has a wrong entry"),
+    (lambda entries: ([(entries[0][0] + 8, 48)], None), "has a wrong entry"),
+    (lambda entries: (entries + [(2**64 - 8, 48)], None), "has a wrong entry"),
+    (lambda entries: (entries[:1] + entries[2:], None), "differs from the records"),
+    (lambda entries: (entries[:-1], None), "differs from the records"),
+])
+def test_a_damaged_index_gives_way_to_the_scan(x86, damage, message):
+    file = pt_by_thread(main_thread(x86), buffer_size=100)
+    whole = file.save().text("replay")
+    file.index(*damage(file.index_entries())).save()
+    done = tracelace("replay")
+    assert done.stdout == whole and f"the index of its hardware trace {message}" in done.stderr
+
+
+def test_memory_does_not_grow_with_the_trace(x86):
+    steps = by_thread(x86.steps)[PID + 1]
+    data = PtUnit().take_all(steps).ljust(1 << 20, b"\0")
+    peaks = []
+    for megabytes in (1, 33):
+        save_pt(x86, data * megabytes)
+        done = run("/usr/bin/time", "-f", "%M", "taskset", "-c", min(os.sched_getaffinity(0)), TRACELACE, "report",
+                   "--format=json")
+        assert [row["calls"] for row in json.loads(done.stdout)["rows"] if row["function"] == "fib"] == [
+            5 * 67 * megabytes]
+        peaks.append(int(done.stderr.split()[-1]))
+    assert IS_SANITIZED or peaks[1] - peaks[0] < 8 << 10
+
+
+@pytest.mark.parametrize("kind, words, cause", [(1, [8], "cut short"), (3, [9, 1, 0], "later version"),
+                                                (3, [1, 1, 0, 0x3030303030303030, 0, 0], "only ETMv4 and ETE"),
+                                                (4, [], "cut short"), (2, [8], "only Intel PT, CoreSight and Arm SPE")])
+def test_a_trace_that_cannot_be_decoded_leaves_the_samples(x86, kind, words, cause):
+    file = AuxFile(x86, kind, words)
+    file.event(IP | TID | IDENTIFIER)
+    file.trace(bytes(64))
+    file.sample(0, PID, x86.steps[inside_fib(x86.steps)].ip, event=1)
+    recording = file.save()
+    assert (recording.info()["aux"]["bytes"], recording.info()["samples"]) == (64, 1)
+    assert [row["self_samples"] for row in recording.rows()] == [1]
+    for view in ("replay", "report", "graph", "dump"):
+        assert re.search(f"trace are skipped: .*{cause}", tracelace(view).stderr)
+    assert cause in tracelace("report", "--itrace=i", status=1).stderr
 
 
 def test_filters_work_on_decoded_calls(x86):

@@ -169,10 +169,13 @@ def test_unknown_records_and_features_and_hardware_trace_are_stepped_over():
     file.records[3:3] = [file.record(70, file.pack("II", 1, 0)), *trace, file.record(55, b"new"), file.record(9999)]
     recording = file.save()
     assert stacks(recording, "--no-itrace", key="module") == TWO_PROCESSES
-    info = recording.json("info", "--no-itrace")
+    assert stacks(recording, key="module") == TWO_PROCESSES
+    info = recording.info()
     assert info["aux"] == {"type": "intel_pt", "buffers": 2, "bytes": 300008}
     assert info["complete"]
-    assert "its description is cut short; --no-itrace reads the rest" in tracelace("report", status=1).stderr
+    assert "of intel_pt trace are skipped: its description is cut short" in tracelace("report").stderr
+    assert "skipped" not in tracelace("report", "--no-itrace").stderr
+    assert "cannot be decoded: its description is cut short" in tracelace("report", "--itrace=i", status=1).stderr
 
 
 def test_a_folder_of_one_file_a_thread_is_one_recording():

@@ -212,5 +212,5 @@ static void plan(const void *settings, const struct trace *trace, const struct q
 }
 
 const struct decoder arm_spe_decoder = {
-	.name = "Arm SPE", .makes_samples = true, .configure = configure, .plan = plan, .decode = decode
+	.makes_samples = true, .configure = configure, .plan = plan, .decode = decode
 };

@@ -399,9 +399,7 @@ static void decode(const void *settings, void **state, struct flow *flow, struct
 }
 
 /* All of OpenCSD's decoders write their errors to one place, with no lock. */
-const struct decoder coresight_decoder = {
-	.name = "CoreSight", .is_serial = true, .configure = configure, .decode = decode
-};
+const struct decoder coresight_decoder = { .is_serial = true, .configure = configure, .decode = decode };
 #else
-const struct decoder coresight_decoder = { .name = "CoreSight", .missing_package = "libopencsd-dev" };
+const struct decoder coresight_decoder = { .missing_package = "libopencsd-dev" };
 #endif

@@ -6,7 +6,6 @@
 typedef ARRAY(struct chunk) chunk_list;
 
 struct decoder {
-	const char *name; /* for messages */
 	const char *missing_package; /* if the build lacked its library; it then has no functions */
 	bool makes_samples; /* and no flow of control */
 	bool is_serial; /* its library cannot serve two threads */

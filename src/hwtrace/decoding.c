@@ -114,7 +114,7 @@ static void work(void *context, unsigned number, size_t share)
 	AUTO_FREE struct worker *worker = NEW(struct worker);
 	struct flow *flow = &worker->flow;
 	void *state = NULL;
-	AUTO_BUFFER(bytes);
+	CLEANUP(queue_reader_deinit) struct queue_reader reader = { 0 };
 
 	(void)number, (void)share;
 	worker->decoding = decoding;
@@ -123,14 +123,14 @@ static void work(void *context, unsigned number, size_t share)
 	while ((worker->index = decoding->next++) < decoding->chunks.count) {
 		const struct chunk *chunk = &decoding->chunks.items[worker->index];
 		const struct span *span = &chunk->span;
+		struct cursor bytes = queue_read(&flow->trace->queues.all.items[span->queue], span->position,
+						 span->size + chunk->lookahead, &reader);
 
-		queue_read(&flow->trace->queues.all.items[span->queue], span->position, span->size + chunk->lookahead,
-			   &bytes);
 		flow_start(flow, chunk);
 		if (span->follows_loss)
 			flow_gap(flow, GAP_LOST, 0);
-		decoding->decoder->decode(decoding->settings, &state, flow, cursor_over(bytes.bytes, bytes.size));
-		if (span->ends_in_loss || bytes.size < span->size)
+		decoding->decoder->decode(decoding->settings, &state, flow, bytes);
+		if (span->ends_in_loss || cursor_left(&bytes) < span->size)
 			flow_gap(flow, GAP_LOST, 0);
 		deliver(worker, true);
 	}

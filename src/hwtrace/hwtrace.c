@@ -127,27 +127,6 @@ static void add_counters(struct source *source, const struct synthesis *synthesi
 		array_push(&source->summary.counters, (struct sampled_counter){ names[i], synthesis->samples[i] });
 }
 
-static struct error *decode(struct trace *trace, const struct decoder *decoder, struct cursor info,
-			    struct synthesis *synthesis)
-{
-	struct source *source = &trace->file->source;
-	AUTO_FREE void *settings = NULL;
-
-	if (decoder->missing_package)
-		return error_new("this tracelace cannot decode %s, as it was built without the package %s",
-				 decoder->name, decoder->missing_package);
-	side_band_init(&trace->side_band, trace->file);
-	TRY(error_within(decoder->configure(trace, info, &settings), "its %s trace", decoder->name));
-	TRY(queues_init(&trace->queues, trace->file, trace->has_snapshots));
-	trace->images = images_create(trace->file);
-	if (trace->has_recording_times && itrace_wants_nesting(&trace->itrace))
-		absences_init(&synthesis->absences, &trace->file->history);
-	decoding_run(decoder, settings, synthesis);
-	if (!trace->has_times && synthesis->spool->calls)
-		notice_tell(source->notices, "the trace has no timestamps, so each instruction counts as 1 ns");
-	return NULL;
-}
-
 static const struct decoder *decoder_of(uint32_t type)
 {
 	static const struct decoder *const decoders[] = {
@@ -159,20 +138,63 @@ static const struct decoder *decoder_of(uint32_t type)
 	return type < COUNT_OF(decoders) ? decoders[type] : NULL;
 }
 
+/* `*settings` goes to free() even after a failure. */
+static struct error *configure(struct trace *trace, const struct decoder **found, void **settings)
+{
+	struct cursor info = perfdata_cursor(trace->file, &trace->file->aux_info, 0);
+	const struct decoder *decoder = *found = decoder_of(cursor_u32(&info));
+
+	cursor_u32(&info); /* reserved */
+	if (!trace->file->aux_info.size)
+		return error_new("its description is missing");
+	if (!decoder)
+		return error_new("only Intel PT, CoreSight and Arm SPE can be decoded");
+	if (decoder->missing_package)
+		return error_new("this tracelace was built without the package %s", decoder->missing_package);
+	side_band_init(&trace->side_band, trace->file);
+	return decoder->configure(trace, info, settings);
+}
+
+/* The rest of the file is still of use, unless --itrace has asked for the trace. */
+static struct error *skip(const struct trace *trace, struct error *cause)
+{
+	const struct source *source = &trace->file->source;
+	const struct aux_summary *aux = &source->summary.aux;
+
+	if (trace->itrace.is_given)
+		return error_within(cause, "its %s trace cannot be decoded", aux->type);
+	notice_warn(source->notices, "%s: its %s of %s trace are skipped: %s", source->name, size_text(aux->bytes).text,
+		    aux->type, cause->message);
+	error_destroy(cause);
+	return NULL;
+}
+
+static struct error *decode(struct trace *trace, struct synthesis *synthesis)
+{
+	const struct decoder *decoder;
+	AUTO_FREE void *settings = NULL;
+	struct error *error = configure(trace, &decoder, &settings);
+
+	if (error)
+		return skip(trace, error);
+	TRY(queues_init(&trace->queues, trace->file, trace->has_snapshots));
+	trace->images = images_create(trace->file);
+	if (trace->has_recording_times && itrace_wants_nesting(&trace->itrace))
+		absences_init(&synthesis->absences, &trace->file->history);
+	decoding_run(decoder, settings, synthesis);
+	if (!trace->has_times && synthesis->spool->calls)
+		notice_tell(trace->file->source.notices,
+			    "the trace has no timestamps, so each instruction counts as 1 ns");
+	return NULL;
+}
+
 static struct error *attach(struct perfdata_file *file, const struct itrace *itrace)
 {
 	struct source *source = &file->source;
-	struct cursor info = perfdata_cursor(file, &file->aux_info, 0);
-	const struct decoder *decoder = decoder_of(cursor_u32(&info));
-
-	cursor_u32(&info); /* reserved */
-	if (file->aux_buffers.count && !decoder)
-		return itrace->is_given ? error_new("its %s trace cannot be decoded", source->summary.aux.type) : NULL;
-
 	struct hardware_trace *hardware = take_over(file);
 	struct trace trace = { file, *itrace, .first_counter = (uint32_t)source->summary.counters.count };
 	struct synthesis synthesis = { .trace = &trace, .spool = &hardware->spool };
-	struct error *error = file->aux_buffers.count ? decode(&trace, decoder, info, &synthesis) : NULL;
+	struct error *error = file->aux_buffers.count ? decode(&trace, &synthesis) : NULL;
 
 	if (!error) {
 		synthesis_add_stored_errors(&synthesis);

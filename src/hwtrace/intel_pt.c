@@ -59,12 +59,13 @@ static struct error *configure(struct trace *trace, struct cursor info, void **o
 }
 
 /* The position of the first PSB from `position` on, or `end`. */
-static uint64_t find_psb(const struct queue *queue, uint64_t position, uint64_t end, struct buffer *window)
+static uint64_t find_psb(const struct queue *queue, uint64_t position, uint64_t end, struct queue_reader *reader)
 {
 	for (; position < end; position += SEARCH_WINDOW) {
-		queue_read(queue, position, MIN(end - position, SEARCH_WINDOW + 2 * PSB_SIZE), window);
+		struct cursor in = queue_read(queue, position, MIN(end - position, SEARCH_WINDOW + 2 * PSB_SIZE),
+					      reader);
+		size_t found = pt_find_psb(in.at, cursor_left(&in));
 
-		size_t found = pt_find_psb((const uint8_t *)window->bytes, window->size);
 		if (found < SEARCH_WINDOW + PSB_SIZE / 2)
 			return position + found;
 	}
@@ -73,13 +74,12 @@ static uint64_t find_psb(const struct queue *queue, uint64_t position, uint64_t 
 
 /* 0 if the PSB there does not say. */
 static uint64_t time_at(const struct pt_settings *settings, const struct trace *trace, const struct span *span,
-			uint64_t position, struct buffer *window)
+			uint64_t position, struct queue_reader *reader)
 {
+	struct cursor in = queue_read(&trace->queues.all.items[span->queue], position, PSB_GROUP_LIMIT, reader);
 	CLEANUP(pt_packets_deinit) struct pt_packets packets;
 
-	queue_read(&trace->queues.all.items[span->queue], position, PSB_GROUP_LIMIT, window);
-	pt_packets_init(&packets, settings, &trace->side_band.rate, cursor_over(window->bytes, window->size),
-			span->reference);
+	pt_packets_init(&packets, settings, &trace->side_band.rate, in, span->reference);
 	for (bool has_more = pt_packets_sync(&packets, 0); has_more && !packets.time;)
 		has_more = pt_packets_next(&packets) == 0;
 	return packets.time;
@@ -92,12 +92,12 @@ static void plan_run(const void *settings, const struct trace *trace, const stru
 	const struct queue *queue = &trace->queues.all.items[first->queue];
 	const struct span *span = first;
 	uint64_t end = last->position + last->size;
-	AUTO_BUFFER(window);
+	CLEANUP(queue_reader_deinit) struct queue_reader reader = { 0 };
 
 	for (uint64_t position = first->position, next; position < end; position = next) {
-		uint64_t psb = position == first->position ? find_psb(queue, position, end, &window) : position;
+		uint64_t psb = position == first->position ? find_psb(queue, position, end, &reader) : position;
 
-		next = find_psb(queue, psb + CHUNK_SIZE, end, &window);
+		next = find_psb(queue, psb + CHUNK_SIZE, end, &reader);
 		/* The maps are taken as they were when the chunk's end was written. */
 		while (span->position + span->size < next)
 			span++;
@@ -108,7 +108,7 @@ static void plan_run(const void *settings, const struct trace *trace, const stru
 		chunk.span.follows_loss = first->follows_loss && position == first->position;
 		chunk.span.ends_in_loss = last->ends_in_loss && next == end;
 		if (trace->has_recording_times)
-			chunk.time = time_at(settings, trace, span, psb, &window);
+			chunk.time = time_at(settings, trace, span, psb, &reader);
 		array_push(chunks, chunk);
 	}
 }
@@ -146,8 +146,8 @@ static void decode(const void *settings, void **walk, struct flow *flow, struct 
 }
 
 const struct decoder intel_pt_decoder = {
-	.name = "Intel PT", .configure = configure, .plan = plan, .decode = decode, .destroy_state = free
+	.configure = configure, .plan = plan, .decode = decode, .destroy_state = free
 };
 #else
-const struct decoder intel_pt_decoder = { .name = "Intel PT", .missing_package = "libipt-dev" };
+const struct decoder intel_pt_decoder = { .missing_package = "libipt-dev" };
 #endif

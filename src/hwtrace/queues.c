@@ -154,11 +154,11 @@ static bool extend(struct span *last, const struct span *next)
 	return true;
 }
 
-static void add_spans(struct queue *queue, uint32_t number, const announcements *all, bool has_snapshots)
+static void add_spans(struct queue *queue, const announcements *all, bool has_snapshots)
 {
 	array_for_each(extent, &queue->extents) {
 		for (uint64_t done = 0; done < extent->buffer.size;) {
-			struct span span = { number,
+			struct span span = { queue->number,
 					     extent->position + done,
 					     extent->buffer.size - done,
 					     extent->buffer.reference,
@@ -182,14 +182,15 @@ struct error *queues_init(struct queues *queues, const struct perfdata_file *fil
 	*queues = (struct queues){ 0 };
 	array_for_each(buffer, &file->aux_buffers) {
 		if (!map_get(&numbers, buffer->queue)) {
-			array_push(&queues->all, (struct queue){ .cpu = buffer->cpu, .tid = buffer->tid });
+			array_push(&queues->all, (struct queue){ (uint32_t)queues->all.count, .cpu = buffer->cpu,
+								 .tid = buffer->tid });
 			map_put(&numbers, buffer->queue, queues->all.count);
 		}
 		TRY(add_buffer(&queues->all.items[map_get(&numbers, buffer->queue) - 1], *buffer, has_snapshots));
 	}
 	array_for_each(queue, &queues->all) {
 		find_announcements(queue, file, &records);
-		add_spans(queue, (uint32_t)(queue - queues->all.items), &records, has_snapshots);
+		add_spans(queue, &records, has_snapshots);
 	}
 	array_deinit(&records);
 	return NULL;
@@ -204,7 +205,7 @@ void queues_deinit(struct queues *queues)
 	array_deinit(&queues->all);
 }
 
-void queue_read(const struct queue *queue, uint64_t position, uint64_t size, struct buffer *out)
+static void copy_bytes(const struct queue *queue, uint64_t position, uint64_t size, struct buffer *out)
 {
 	out->size = 0;
 	buffer_reserve(out, 1);
@@ -221,4 +222,26 @@ void queue_read(const struct queue *queue, uint64_t position, uint64_t size, str
 			return;
 		out->size += wanted;
 	}
+}
+
+struct cursor queue_read(const struct queue *queue, uint64_t position, uint64_t size, struct queue_reader *reader)
+{
+	size_t rank = array_rank_by(&queue->extents, position, position);
+	const struct extent *extent = rank ? &queue->extents.items[rank - 1] : NULL;
+	const uint8_t *mapped = NULL;
+
+	if (extent && position + size <= extent->position + extent->buffer.size)
+		mapped = file_window_move(&reader->windows[queue->number % QUEUE_WINDOWS], extent->buffer.fd,
+					  extent->buffer.offset + position - extent->position, size);
+	if (mapped)
+		return cursor_over(mapped, size);
+	copy_bytes(queue, position, size, &reader->joined);
+	return cursor_over(reader->joined.bytes, reader->joined.size);
+}
+
+void queue_reader_deinit(struct queue_reader *reader)
+{
+	for (size_t i = 0; i < QUEUE_WINDOWS; i++)
+		file_window_deinit(&reader->windows[i]);
+	buffer_deinit(&reader->joined);
 }

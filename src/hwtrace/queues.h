@@ -1,9 +1,10 @@
 /*
  * The AUX buffers of one CPU or thread, joined into one sequence of bytes: without padding, and without what
- * snapshots repeat. The bytes stay in the file until they are asked for.
+ * snapshots repeat. The bytes stay in the file, and are mapped when they are asked for.
  */
 #pragma once
 
+#include "hwtrace/file_window.h"
 #include "hwtrace/side_band.h"
 
 /* A part of a queue. */
@@ -18,6 +19,7 @@ struct span {
 };
 
 struct queue {
+	uint32_t number;
 	int32_t cpu, tid;
 	uint64_t size;
 	ARRAY(struct extent) extents;
@@ -32,5 +34,14 @@ struct queues {
 struct error *queues_init(struct queues *queues, const struct perfdata_file *file, bool has_snapshots) MUST_CHECK;
 void queues_deinit(struct queues *queues);
 
-/* Puts the bytes in place of those in `out`; fewer, if the queue ends or the file cannot be read. */
-void queue_read(const struct queue *queue, uint64_t position, uint64_t size, struct buffer *out);
+enum { QUEUE_WINDOWS = 8 };
+
+/* One thread's way into the queues. A zeroed one is ready. */
+struct queue_reader {
+	struct file_window windows[QUEUE_WINDOWS]; /* by queue, since those take turns */
+	struct buffer joined; /* a copy of what lies in several buffers */
+};
+
+/* The bytes, which last until the reader's next use; fewer, if the queue ends or the file cannot be read. */
+struct cursor queue_read(const struct queue *queue, uint64_t position, uint64_t size, struct queue_reader *reader);
+void queue_reader_deinit(struct queue_reader *reader);

@@ -9,6 +9,7 @@
 #include <sys/stat.h>
 
 #include "base/buffer.h"
+#include "formats/perfdata/aux_buffers.h"
 #include "formats/perfdata/counters.h"
 #include "formats/perfdata/deferred_chains.h"
 #include "formats/perfdata/history.h"
@@ -29,15 +30,6 @@ struct block {
 /* The value that a member of a group had before its first sample in some block. */
 struct prior_value {
 	uint64_t id, value;
-};
-
-/* A piece of hardware trace. Its bytes stay in the file. */
-struct aux_buffer {
-	int fd;
-	uint64_t offset, size;
-	uint64_t ring_offset, reference;
-	uint32_t queue;
-	int32_t tid, cpu;
 };
 
 /* A record that a hardware trace's decoder needs. Its body is a copy. */
@@ -66,7 +58,8 @@ struct perfdata_file {
 	uint64_t last_time, throttles;
 
 	struct buffer aux_info; /* the body of RECORD_AUXTRACE_INFO */
-	ARRAY(struct aux_buffer) aux_buffers;
+	aux_buffer_list aux_buffers;
+	aux_buffer_list aux_index; /* until the records have been scanned */
 	ARRAY(struct aux_note) aux_notes;
 	struct hardware_trace *hardware_trace; /* once src/hwtrace has decoded it */
 

@@ -67,10 +67,10 @@ static void read_feature_bits(struct cursor *in, uint64_t *bits)
 }
 
 /* Returns the first error, but reads every feature that it can. */
-static struct error *read_features(struct opening *opening, const uint64_t *bits, uint64_t offset,
+static struct error *read_features(struct opening *opening, const uint64_t *bits, struct perfdata_section records,
 				   struct buffer *first_records)
 {
-	struct perfdata_section table_section = { offset, 0 };
+	struct perfdata_section table_section = { records.offset + records.size, 0 };
 	struct error *first_error = NULL;
 	struct cursor table, in;
 	AUTO_BUFFER(table_bytes);
@@ -84,12 +84,14 @@ static struct error *read_features(struct opening *opening, const uint64_t *bits
 			continue;
 		struct perfdata_section section = read_section(&table);
 		bool has_records = feature == FEATURE_SIMPLEPERF_INIT_MAP;
-		if (!has_records && !perfdata_knows_feature(feature))
+		if (!has_records && feature != FEATURE_AUXTRACE && !perfdata_knows_feature(feature))
 			continue;
 
 		struct error *error = load_section(opening, section, "a feature section",
 						   has_records ? first_records : &bytes, &in);
-		if (!error)
+		if (!error && feature == FEATURE_AUXTRACE)
+			aux_index_read(opening->file, opening->fd, records, in);
+		else if (!error)
 			perfdata_read_feature(opening->file, feature, in);
 		else if (first_error)
 			error_destroy(error);
@@ -121,7 +123,7 @@ static void read_after_records(struct opening *opening, struct cursor *header, s
 				     "the samples up to there are kept, but build IDs and stored names are missing");
 		return;
 	}
-	perfdata_note_damage(file, read_features(opening, bits, records->offset + records->size, first_records),
+	perfdata_note_damage(file, read_features(opening, bits, *records, first_records),
 			     "every sample is kept, but build IDs, names or facts may be missing");
 }
 

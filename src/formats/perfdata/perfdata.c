@@ -32,6 +32,7 @@ static void destroy(struct source *source)
 	deferred_chains_deinit(&file->deferred_chains);
 	buffer_deinit(&file->aux_info);
 	array_deinit(&file->aux_buffers);
+	array_deinit(&file->aux_index);
 	array_deinit(&file->aux_notes);
 	own_symbols_deinit(&file->own_symbols);
 	embedded_symbols_deinit(&file->embedded_symbols);

@@ -24,10 +24,6 @@ static void say_what_is_left_out(const struct perfdata_file *file)
 	const char *symfs = source->options.symfs;
 	struct stat status;
 
-	if (source->summary.aux.bytes && !source->options.no_itrace && !file->hardware_trace)
-		notice_warn(source->notices,
-			    "%s holds %s of %s trace, which is not decoded; --no-itrace steps over it quietly",
-			    file->name, size_text(source->summary.aux.bytes).text, source->summary.aux.type);
 	if (symfs && (stat(symfs, &status) || !S_ISDIR(status.st_mode)))
 		notice_warn(source->notices, "--symfs: %s is not a folder", symfs);
 	array_for_each(counter, &file->counters.all) {

@@ -359,26 +359,21 @@ static struct error *take_compressed(struct scan *scan, const struct perf_record
 static struct error *take_payload(struct scan *scan, const struct perf_record *record, int fd,
 				  struct perfdata_section *rest)
 {
-	struct cursor in = record->body;
-	struct aux_buffer buffer = { .fd = fd, .offset = rest->offset };
+	struct cursor in = record->body, peek = in;
+	struct perfdata_section payload = { rest->offset,
+					    record->type == RECORD_AUXTRACE ? cursor_u64(&peek) : cursor_u32(&peek) };
 	AUTO_BUFFER(bytes);
 
-	buffer.size = record->type == RECORD_AUXTRACE ? cursor_u64(&in) : cursor_u32(&in);
-	if (cursor_overran(&in) || buffer.size > rest->size)
+	if (cursor_overran(&peek) || payload.size > rest->size)
 		return error_at(&record->body, "a record's data reaches beyond the end of the file");
-	rest->offset += buffer.size;
-	rest->size -= buffer.size;
+	rest->offset += payload.size;
+	rest->size -= payload.size;
 	if (record->type == RECORD_AUXTRACE) {
-		buffer.ring_offset = cursor_u64(&in);
-		buffer.reference = cursor_u64(&in);
-		buffer.queue = cursor_u32(&in);
-		buffer.tid = (int32_t)cursor_u32(&in);
-		buffer.cpu = (int32_t)cursor_u32(&in);
-		array_push(&scan->file->aux_buffers, buffer);
-	} else if (file_read_at(fd, buffer_reserve(&bytes, buffer.size), buffer.size, buffer.offset)) {
-		bytes.size = buffer.size;
+		array_push(&scan->file->aux_buffers, aux_buffer_parse(&in, fd));
+	} else if (file_read_at(fd, buffer_reserve(&bytes, payload.size), payload.size, payload.offset)) {
+		bytes.size = payload.size;
 		perfdata_read_feature(scan->file, FEATURE_TRACING_DATA,
-				      perfdata_cursor(scan->file, &bytes, buffer.offset));
+				      perfdata_cursor(scan->file, &bytes, payload.offset));
 	}
 	return NULL;
 }
@@ -390,7 +385,8 @@ static struct error *take_section(struct scan *scan, int fd, struct perfdata_sec
 
 	while (rest.size) {
 		struct perf_record record;
-		size_t size = MIN(MAX(wanted, BLOCK_SIZE), rest.size);
+		uint64_t usual = MIN(BLOCK_SIZE, aux_index_distance(scan->file, rest.offset));
+		size_t size = MIN(MAX(wanted, usual), rest.size);
 
 		if (wanted > rest.size)
 			return error_new("its last record is cut short (at offset %#" PRIx64 ")", rest.offset);
@@ -444,6 +440,7 @@ void perfdata_scan_file(struct scan *scan, int fd, struct perfdata_section recor
 		error = error_new("its last compressed record is cut short");
 	perfdata_note_damage(file, unpacking, REST_IS_MISSING);
 	perfdata_note_damage(file, error, REST_IS_MISSING);
+	aux_index_apply(file, !error);
 	scan->unpacked.size = 0;
 	ZSTD_freeDCtx(scan->zstd);
 	scan->zstd = NULL;
