@@ -93,7 +93,7 @@ class AuxFile(PerfFile):
         exclude_kernel, sample_id_all, context_switch = 5, 18, 26
         super().__init__(IP | TID | ADDRESS | IDENTIFIER | (TIME | CPU if timed else 0), type=PMU, config=config,
                          flags=(exclude_kernel, sample_id_all, *[context_switch] * timed))
-        self.timed, self.heads = timed, {}
+        self.timed, self.heads, self.traced = timed, {}, PID  # which is -1 for whole CPUs
         self.features[6] = self.string(machine)
         self.add(79, self.pack("3Q", 0, 1, 0))
         self.add(70, self.pack(f"II{len(words)}Q", aux_type, 0, *words))
@@ -110,6 +110,11 @@ class AuxFile(PerfFile):
     def switch(self, time, tid, cpu, is_out=False):
         self.note(14, b"", time, tid, cpu, is_out << 13)
 
+    def hand_over(self, time, old, new, cpu):
+        """A switch, as it is recorded for whole CPUs."""
+        self.note(15, self.pack("ii", PID, new), time, old, cpu, 1 << 13)
+        self.note(15, self.pack("ii", PID, old), time, new, cpu, 0)
+
     def trace(self, data, tid=PID, cpu=-1, time=0, flags=0, offset=None, queue=None):
         """One AUX record and its data."""
         queue = queue if queue is not None else cpu if cpu >= 0 else tid - PID
@@ -118,7 +123,7 @@ class AuxFile(PerfFile):
         self.note(11, self.pack("3Q", offset, len(data), flags), time, tid, cpu)
         data = bytes(data) + bytes(-len(data) % 8)
         self.records.append(self.record(71, self.pack("3QIiiI", len(data), offset, time, queue,
-                                                      tid if cpu < 0 else PID, cpu, 0)) + data)
+                                                      tid if cpu < 0 else self.traced, cpu, 0)) + data)
 
     def index_entries(self):
         """The offset and the size of each AUXTRACE record in the file."""
@@ -137,7 +142,7 @@ class AuxFile(PerfFile):
     def finish(self, time=10**12):
         for tid in reversed(self.tids):
             self.note(4, self.pack("iiiiQ", PID, 1, tid, 1, time), time, tid, 0)
-        return self
+        return self.index(entries := self.index_entries(), len(entries))
 
 
 class Libipt:
@@ -156,6 +161,30 @@ class Libipt:
         size = self.library.pt_enc_next(self.encoder, struct.pack("3Q", self.TYPES[name], first, second))
         assert size > 0, name
         return self.room.raw[:size]
+
+
+def followed_by_libipt(data, maps):
+    """The instructions that libipt's own flow decoder finds. After an error it goes on at the next sync point."""
+    library, trace = ctypes.CDLL("libipt.so.2"), ctypes.create_string_buffer(bytes(data), len(data))
+    library.pt_insn_alloc_decoder.restype = library.pt_insn_get_image.restype = ctypes.c_void_p
+    start, room, ips = ctypes.addressof(trace), ctypes.create_string_buffer(24), []  # for the head of a struct
+    decoder = ctypes.c_void_p(library.pt_insn_alloc_decoder(struct.pack("3Q", 24, start, start + len(data))))
+    for address, size, offset, path in maps:
+        assert library.pt_image_add_file(ctypes.c_void_p(library.pt_insn_get_image(decoder)), path.encode(),
+                                         ctypes.c_uint64(offset), ctypes.c_uint64(size), None,
+                                         ctypes.c_uint64(address)) == 0
+    event_is_pending, size = 1, ctypes.c_size_t(len(room))
+    while (status := library.pt_insn_sync_forward(decoder)) >= 0:
+        while status >= 0:
+            if status & event_is_pending:
+                status = library.pt_insn_event(decoder, room, size)
+                continue
+            ctypes.memset(room, 0, len(room))
+            status = library.pt_insn_next(decoder, room, size)
+            ip, instruction_class = struct.unpack_from("Q8xI", room)
+            ips += [ip] * (instruction_class != 0)
+    library.pt_insn_free_decoder(decoder)
+    return ips
 
 
 TSC, NO_RETURN_COMPRESSION, MTC, CYC, MTC_SHIFT, TICKS_PER_CRYSTAL, BUS_RATIO = 0x400, 0x800, 0x200, 2, 3, 4, 10
@@ -321,42 +350,63 @@ class EtmUnit:
     """ETMv4 and ETE, from Arm's specification of the former. It traces user code."""
     SYNC = bytes(11) + b"\x80\x01\x00"
 
-    def __init__(self, sync_period=2000):
+    def __init__(self, sync_period=2000, timed=False):
         self.data, self.is_on, self.sync_period, self.last_sync = bytearray(), False, sync_period, -sync_period - 1
+        self.timed, self.time, self.syncs = timed, 0, 0
 
     def address(self, ip, header=0x9D):
         self.data += bytes([header, ip >> 2 & 0x7F, ip >> 9 & 0x7F]) + (ip >> 16).to_bytes(6, "little")
 
-    def context(self, step):
-        self.address(step.ip, 0x85)
-        self.data += b"\xb0" + struct.pack("<I", step.tid)
+    def context(self, tid, ip):
+        self.address(ip, 0x85)
+        self.data += b"\xb0" + struct.pack("<I", tid)
+        self.timestamp()
 
     def exception(self, number, ip):
         self.data += bytes([6, number << 1 | 1])
         self.address(ip)
         self.is_on = False
 
-    def timestamp(self, time):
-        self.data += bytes([2, *(time >> shift & 0x7F | 0x80 for shift in range(0, 56, 7)), 0])
+    def timestamp(self):
+        if self.timed:
+            self.data += bytes([2, *(self.time >> shift & 0x7F | 0x80 for shift in range(0, 56, 7)), 0])
 
     def overflow(self):
         self.data += b"\x00\x05"
+        self.lose_sync()
+
+    def lose_sync(self):
         self.is_on, self.last_sync = False, -self.sync_period - 1
 
+    def sync(self):
+        """Says whether one was due."""
+        if is_due := len(self.data) - self.last_sync > self.sync_period:
+            self.last_sync, self.syncs = len(self.data), self.syncs + 1
+            self.data += self.SYNC
+        return is_due
+
+    def branch(self, step):
+        """As in real traces, a branch may come between a sync point and its address."""
+        is_synced = self.syncs % 2 and self.sync()
+        self.data += b"\xf6" if step.kind == "untaken" else b"\xf7"
+        if step.kind in ("return", "indirect call", "indirect jump") and not is_synced:
+            self.address(step.to)
+        if is_synced or (not self.syncs % 2 and self.sync()):
+            self.context(step.tid, step.to)
+        elif step.kind == "return":
+            self.timestamp()
+
     def take(self, step):
+        self.time += 1
         if not self.is_on:
-            if len(self.data) - self.last_sync > self.sync_period:
-                self.last_sync = len(self.data)
-                self.data += self.SYNC
+            self.sync()
             self.data += b"\x04"
-            self.context(step)
+            self.context(step.tid, step.ip)
             self.is_on = True
         if step.kind == "syscall":
             self.exception(2, step.ip + 4)
         elif step.kind not in (None, "load", "store"):
-            self.data += b"\xf6" if step.kind == "untaken" else b"\xf7"
-            if step.kind in ("return", "indirect call", "indirect jump"):
-                self.address(step.to)
+            self.branch(step)
 
     def take_all(self, steps):
         for step in steps:
@@ -366,29 +416,52 @@ class EtmUnit:
         return self.data
 
 
-def framed(data, trace_id):
-    """CoreSight's frames of sixteen bytes. The last byte has the lowest bits of those at even places."""
-    data, frames = bytes(data) + b"\x04" * (-len(data) % 14), bytearray()
-    for at in range(0, len(data), 14):
-        frame = bytearray([0]) + data[at:at + 14]
-        low_bits = sum((byte & 1) << n for n, byte in enumerate(frame[::2]))
-        frame[::2] = bytes([trace_id << 1 | 1, *(byte & 0xFE for byte in frame[2::2])])
-        frames += frame + bytes([low_bits])
+def interleaved(pieces):
+    """CoreSight's frames of sixteen bytes, from (trace ID, bytes). Every eighth frame repeats the ID.
+
+    An even place holds an ID or a byte, and has a bit in the frame's last byte: the byte's lowest, or whether the ID
+    holds only after the next byte.
+    """
+    waiting = [(trace_id, byte) for trace_id, data in pieces for byte in data][::-1]
+    frames, current = bytearray(), None
+
+    def take():
+        return waiting.pop()[1] if waiting else 0
+
+    while waiting:
+        flags = 0
+        for bit in range(8):
+            second, first = [0, 0, *(trace_id for trace_id, _ in waiting[-2:])][-2:]
+            if first != current or len(frames) % 128 == 0:
+                current = first
+                frames.append(first << 1 | 1)
+            elif second != current and bit < 7:
+                current, flags = second, flags | 1 << bit
+                frames.append(second << 1 | 1)
+            else:
+                flags |= ((byte := take()) & 1) << bit
+                frames.append(byte & 0xFE)
+            frames.append(take() if bit < 7 else flags)
     return frames
 
 
-def etm_file(ran, is_ete=False, timed=False, timestamps=False):
+def framed(data, trace_id):
+    """With a frame of padding, without which perf may drop the last few packets."""
+    return interleaved([(trace_id, data), (0, bytes(15))])
+
+
+def etm_file(ran, is_ete=False, timed=False, timestamps=False, config=0):
     """Two CPUs, whose trace IDs are 16 and 18."""
     words = [1, PMU << 32 | 2, 0]
     for cpu in range(2):
-        words += [0x5050505050505050 if is_ete else 0x4040404040404040, cpu, 7 + is_ete, 0x40 | timestamps << 11,
+        words += [0x5050505050505050 if is_ete else 0x4040404040404040, cpu, 7 + is_ete, 0x40 | timestamps << 11 | config,
                   16 + 2 * cpu, 0x28000EA1, 0x4100FFF0 if is_ete else 0x4100F422, 0x20001088, 0, 0xCC,
                   *[0x47705A13] * is_ete]
-    return AuxFile(ran, 3, words, 1 << 14, timed, "aarch64")
+    return AuxFile(ran, 3, words, 1 << 14 | timestamps << 28, timed, "aarch64")
 
 
-def spe_record(step, address, latency, time):
-    record = b"\xb0" + struct.pack("<Q", step.ip | 1 << 63) + b"\x64" + struct.pack("<I", step.tid)
+def spe_record(step, address, latency, time, has_context=True):
+    record = b"\xb0" + struct.pack("<Q", step.ip | 1 << 63) + (b"\x64" + struct.pack("<I", step.tid)) * has_context
     if step.kind in ("load", "store"):
         record += bytes([0x49, step.kind == "store", 0x52, 0x1E if latency % 2 else 0x16, 0])
         record += b"\xb2" + struct.pack("<Q", address | 0x5A << 56)

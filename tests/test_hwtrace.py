@@ -1,4 +1,4 @@
-"""Hardware traces of real runs, three ways: what ran, what perf decodes, and what we decode."""
+"""Intel PT, and what all hardware traces share, on real runs and three ways: what ran, what perf decodes, and what we decode."""
 
 import json
 import os
@@ -11,100 +11,20 @@ from pathlib import Path
 
 import pytest
 
-from hardware_traces import (CYC, MTC, NO_RETURN_COMPRESSION, PID, TRUNCATED, TSC, UNFORMATTED, AuxFile, EtmUnit,
-                             PtUnit, Run, by_thread, emulate, etm_file, framed, pt_by_cpu, pt_by_thread, pt_file,
-                             single_step, spe_file, spe_record)
-from harness import IS_SANITIZED, PROGRAMS, TRACELACE, build, run, tracelace
+from hardware_checks import (CALLS, branches_of, check_calls, decoded, decoded_by_perf, depths_of, executed, gaps_of,
+                             grouped, inside_fib, main_thread, nanoseconds, nested_events, perf_script, run_subject,
+                             taken)
+from hardware_traces import (CYC, MTC, NO_RETURN_COMPRESSION, PID, TRUNCATED, TSC, AuxFile, PtUnit, by_thread,
+                             followed_by_libipt, pt_by_cpu, pt_by_thread, pt_file, single_step)
+from harness import IS_SANITIZED, TRACELACE, build, run, tracelace
 from perfdata_file import IDENTIFIER, IP, TID
 
 pytestmark = pytest.mark.sanitized
-
-# By reading subject.c: fib(n) makes 2 * F(n + 1) - 1 calls.
-CALLS = {"everything": 1, "work": 2, "fib": 177 + 10 * 67, "deep": 142, "tail": 10, "parse": 10, "thrower": 4,
-         "catcher": 1, "last": 1}
-DEPTHS = {"everything": {1}, "catcher": {2}, "thrower": {3, 4, 5, 6}, "last": {2}}
-
-
-def run_subject(folders, runner, compiler):
-    with pytest.MonkeyPatch.context() as patch:
-        patch.chdir(folders.mktemp("subject"))
-        return runner(build(PROGRAMS / "hwtrace" / "subject.c", "-pthread", "-Wl,-z,lazy", compiler=compiler))
 
 
 @pytest.fixture(scope="module")
 def x86(tmp_path_factory):
     return run_subject(tmp_path_factory, single_step, "gcc")
-
-
-@pytest.fixture(scope="module")
-def arm(tmp_path_factory):
-    return run_subject(tmp_path_factory, emulate, "aarch64-linux-gnu-gcc")
-
-
-def grouped(pairs):
-    groups = {}
-    for key, value in pairs:
-        groups.setdefault(key, []).append(value)
-    return groups
-
-
-def executed(steps):
-    return grouped((step.tid, step.ip) for step in steps)
-
-
-def decoded(recording, *options):
-    events = recording.events("--itrace=i1i", *options, kind="instruction")
-    return grouped((event["tid"], int(event["ip"], 16)) for event in events)
-
-
-def perf_script(*options):
-    return [line.split() for line in run("perf", "script", "-i", "perf.data", *options).stdout.splitlines()]
-
-
-def decoded_by_perf():
-    return grouped((int(tid), int(ip, 16)) for tid, ip in perf_script("--itrace=i1i", "-F", "tid,ip"))
-
-
-def nested_events(recording):
-    """Checks that every exit closes the call that is open."""
-    events, stacks = recording.events(), {}
-    for event in events:
-        stack = stacks.setdefault(event.get("tid"), [])
-        if event["kind"] in ("enter", "resume"):
-            assert event["depth"] == len(stack)
-            stack.append(event["function"])
-        elif event["kind"] == "exit":
-            assert (stack.pop(), len(stack)) == (event["function"], event["depth"])
-    assert not any(stacks.values())
-    return events
-
-
-def depths_of(events, name):
-    return {event["depth"] for event in events if event["kind"] == "enter" and event["function"] == name}
-
-
-def check_calls(recording):
-    events, calls = nested_events(recording), recording.calls()
-    assert [event for event in events if event["kind"] == "gap"] == []
-    assert {name: calls[name] for name in CALLS} == CALLS
-    assert {name: depths_of(events, name) for name in DEPTHS} == DEPTHS
-    assert sum(count for name, count in calls.items() if "getppid" in name) == 10
-    return events
-
-
-def gaps_of(recording, *options):
-    return recording.events(*options, kind="gap")
-
-
-def main_thread(ran):
-    return Run(by_thread(ran.steps)[PID], ran.maps)
-
-
-def inside_fib(steps):
-    """The index of a conditional branch amid the longest run of calls of one function."""
-    [(fib, _)] = Counter(step.to for step in steps if step.kind == "call").most_common(1)
-    calls = [index for index, step in enumerate(steps) if step.kind == "call" and step.to == fib]
-    return next(index for index in range(calls[40], len(steps)) if steps[index - 1].kind == "untaken")
 
 
 def save_pt(ran, *pieces, **options):
@@ -119,7 +39,9 @@ def save_pt(ran, *pieces, **options):
 def test_pt_by_thread_gives_what_ran(x86, options):
     recording = pt_by_thread(x86, **options).save()
     assert len(executed(x86.steps)) == 3
-    assert decoded(recording) == executed(x86.steps)
+    assert decoded(recording) == executed(x86.steps) == {
+        tid: followed_by_libipt(PtUnit(**options).take_all(steps), x86.maps)
+        for tid, steps in by_thread(x86.steps).items()}
     check_calls(recording)
     if not options.get("defers"):
         pt_by_thread(x86, buffer_size=1 << 20, **options).save()
@@ -140,6 +62,11 @@ def test_pt_by_cpu_follows_threads_across_switches_and_tells_the_time(x86, confi
         true = [time for step, time in zip(steps, times[tid]) if step.kind == "return"]
         assert len(true) == len(found[tid]) and all(0 <= a - b <= error for a, b in zip(true, found[tid]))
 
+    theirs = grouped((int(tid), nanoseconds(time)) for tid, time, kind, *_ in
+                     perf_script("--itrace=r", "--ns", "-F", "tid,time,flags") if kind == "return")
+    for tid, own in found.items():
+        assert len(own) == len(theirs[tid]) and all(abs(a - b) <= max(error, 32) for a, b in zip(own, theirs[tid]))
+
 
 def test_time_off_the_cpu_is_not_the_open_call_s_own(x86):
     file, times = pt_by_cpu(x86, TSC | MTC | CYC)
@@ -158,17 +85,6 @@ def test_every_view_shows_a_hardware_trace(x86, letters):
     recording = pt_by_cpu(main_thread(x86), TSC | MTC)[0].save()
     for view in (["replay"], ["report"], ["graph"], ["dump"], ["dump", "--chrome"], ["dump", "--graphviz"]):
         assert "fib" in recording.text(*view, *letters), view
-
-
-def branches_of(recording, letters):
-    events = recording.events(f"--itrace={letters}", kind="branch")
-    return grouped((event["tid"], (event["branch"], int(event["ip"], 16), int(event["to"], 16))) for event in events
-                   if not event["branch"].startswith("trace_"))
-
-
-def taken(steps, *kinds):
-    return grouped((step.tid, (step.kind.split()[-1], step.ip, step.to)) for step in steps
-                   if step.kind and step.kind.split()[-1] in kinds)
 
 
 @pytest.mark.parametrize("letters, kinds", [("b", "call return jump conditional"), ("c", "call"), ("r", "return")])
@@ -252,7 +168,7 @@ def test_transactions(x86):
     recording = save_pt(x86, unit.data)
     assert [(e["branch"], int(e["ip"], 16)) for e in recording.events("--itrace=x", kind="branch")] == [
         ("transaction_begin", steps[at].ip), ("transaction_commit", steps[at + 50].ip)]
-    assert decoded(recording) == executed(steps)
+    assert decoded(recording) == executed(steps) == {PID: followed_by_libipt(unit.data, x86.maps)}
 
 
 def test_packets_are_those_that_perf_shows(x86):
@@ -270,7 +186,8 @@ def test_an_overflow_is_a_counted_gap_and_the_stack_recovers(x86):
     unit.take_all(steps[:at])
     unit.overflow(steps[at + 333].ip)
     recording = save_pt(x86, unit.take_all(steps[at + 333:]))
-    assert decoded(recording) == executed(steps[:at] + steps[at + 333:])
+    assert decoded(recording) == executed(steps[:at] + steps[at + 333:]) == decoded_by_perf()
+    assert decoded(recording) == {PID: followed_by_libipt(unit.data, x86.maps)}
     assert [(gap["code"], gap["tid"], int(gap["ip"], 16)) for gap in gaps_of(recording)] == [(7, PID, steps[at].ip)]
     assert depths_of(nested_events(recording), "last") == {2}
     assert "1 gap (overflow: 1)" in tracelace("report").stderr
@@ -287,6 +204,10 @@ def test_decoding_resumes_at_the_sync_point_after_a_bad_packet(x86):
     unit.psb(steps[at + 500].ip)
     recording = save_pt(x86, unit.take_all(steps[at + 500:]))
     assert decoded(recording) == executed(steps[:at] + steps[at + 500:])
+    # Beside the damage, perf guesses at more than we show, and libipt, which reads ahead, shows less.
+    ours, before, after = decoded(recording)[PID], at - 100, len(steps) - at - 500
+    for theirs in decoded_by_perf()[PID], followed_by_libipt(unit.data, x86.maps):
+        assert theirs[:before] == ours[:before] and theirs[-after:] == ours[-after:]
     assert [gap["code"] for gap in gaps_of(recording)] == [3]
     assert depths_of(nested_events(recording), "last") == {2}
 
@@ -455,88 +376,3 @@ def test_stored_errors_are_gaps(x86):
     [gap] = gaps_of(file.save())
     assert (gap["code"], gap["cpu"], gap["tid"], gap["ip"], gap["time_ns"]) == (7, 3, PID + 1, "0x1234", 99)
     assert "1 gap (overflow: 1)" in tracelace("replay").stderr
-
-
-def test_etm_by_thread_gives_what_ran(arm):
-    file = etm_file(arm)
-    for tid, steps in by_thread(arm.steps).items():
-        file.trace(framed(EtmUnit().take_all(steps), 16), tid)
-    recording = file.finish().save()
-    assert len(executed(arm.steps)) == 3
-    assert decoded(recording) == executed(arm.steps) == decoded_by_perf()
-    assert branches_of(recording, "b") == taken(arm.steps, "call", "return", "jump", "conditional")
-    assert {"I_ASYNC", "I_ATOM_F1"} < {event["packet"] for event in recording.events("--itrace=d", kind="packet")}
-    check_calls(recording)
-
-
-@pytest.mark.parametrize("is_ete, flags", [(False, 0), (True, 0), (False, UNFORMATTED), (True, UNFORMATTED)])
-def test_etm_by_cpu_follows_threads_across_switches(arm, is_ete, flags):
-    file, turn = etm_file(arm, is_ete, timed=True), 0
-    for first in range(0, len(arm.steps), 1000):
-        for tid, steps in by_thread(arm.steps).items():
-            if steps[first:]:
-                turn += 1
-                data = EtmUnit().take_all(steps[first:first + 1000])
-                file.trace(data if flags else framed(data, 16 + turn % 2 * 2), tid, turn % 2, 100 + turn, flags)
-    recording = file.finish().save()
-    assert decoded(recording) == executed(arm.steps)
-    check_calls(recording)
-
-
-def test_etm_timestamps(arm):
-    steps, unit, file = main_thread(arm).steps, EtmUnit(), etm_file(arm, timestamps=True)
-    for index, step in enumerate(steps):
-        unit.take(step)
-        if step.kind == "return":
-            unit.timestamp(5000 + index)
-    file.trace(framed(unit.data, 16))
-    events = file.save().events("--itrace=r", kind="branch")
-    assert [event["time_ns"] for event in events if event["branch"] == "return"] == [
-        5000 + index for index, step in enumerate(steps) if step.kind == "return"]
-
-
-@pytest.mark.parametrize("damage, code", [(b"", 7), (b"\x0b", 3)])
-def test_etm_recovers_from_an_overflow_and_from_damage(arm, damage, code):
-    steps, unit, file = main_thread(arm).steps, EtmUnit(), etm_file(arm)
-    at = inside_fib(steps)
-    for step in steps[:at]:
-        unit.take(step)
-    unit.data += damage + b"\xf7" * 40 if damage else b"\x00\x05"
-    file.trace(framed(unit.data + EtmUnit().take_all(steps[at + 333:]), 16))
-    recording = file.save()
-    assert decoded(recording) == executed(steps[:at] + steps[at + 333:])
-    assert [gap["code"] for gap in gaps_of(recording)] == [code]
-    assert depths_of(nested_events(recording), "last") == {2}
-
-
-def spe_samples(arm):
-    return [(step, 0x7000_0000 + 8 * n, 10 + n % 90, 1000 + n) for n, step in enumerate(arm.steps[::7])]
-
-
-def test_spe_records_are_samples_with_address_and_latency(arm):
-    file, samples = spe_file(arm), spe_samples(arm)
-    for cpu in range(2):
-        file.trace(b"".join(spe_record(*sample) for sample in samples[cpu::2]), cpu=cpu, time=10**6)
-    recording = file.finish().save()
-    events = recording.events(kind="sample")
-    assert [(e["tid"], int(e["ip"], 16), e["latency"], e["time_ns"], e["cpu"]) for e in events] == [
-        (step.tid, step.ip, latency, time, time % 2) for step, _, latency, time in samples]
-
-    accesses = [(step.ip, address, step.kind, latency % 2 == 1) for step, address, latency, _ in samples
-                if step.kind in ("load", "store")]
-    assert [(int(e["ip"], 16), int(e["data_address"], 16), e["operation"], "l1d_miss" in e["events"]) for e in events
-            if "data_address" in e] == accesses != []
-    assert [(int(ip, 16), int(address, 16)) for address, ip in perf_script("--itrace=M", "-F", "addr,ip")] == [
-        access[:2] for access in accesses]
-    assert branches_of(recording, "b") == taken([step for step, *_ in samples], "conditional")
-    rows = {row["function"]: row["self_samples"] for row in recording.rows()}
-    assert sum(rows.values()) == len(samples) and max(rows, key=rows.get) == "fib"
-    assert all("latency" in event for event in recording.events("-F", "fib", kind="sample"))
-
-
-def test_a_damaged_spe_record_is_a_gap_and_the_next_is_read(arm):
-    file, records = spe_file(arm), [spe_record(*sample) for sample in spe_samples(arm)[:4]]
-    file.trace(records[0] + b"\xff" + records[1] + records[2] + records[3][:-3], cpu=0, time=10**6)
-    recording = file.save()
-    assert [event["time_ns"] for event in recording.events(kind="sample")] == [1000, 1002]
-    assert [gap["code"] for gap in gaps_of(recording)] == [3, 3]

@@ -7,15 +7,13 @@ typedef ARRAY(struct chunk) chunk_list;
 
 struct decoder {
 	const char *missing_package; /* if the build lacked its library; it then has no functions */
-	bool makes_samples; /* and no flow of control */
-	bool is_serial; /* its library cannot serve two threads */
 
 	/*
-	 * Reads the words of AUXTRACE_INFO, and sets the trace's last three members. The queues do not exist yet.
+	 * Reads the words of AUXTRACE_INFO, and sets the trace's last four members. The queues do not exist yet.
 	 * `*settings` goes to free() even after a failure.
 	 */
 	struct error *(*configure)(struct trace *trace, struct cursor info, void **settings);
-	/* Optional: cuts a queue into chunks, with their times. Without it, each span is one. */
+	/* Cuts a queue into chunks, with their times. */
 	void (*plan)(const void *settings, const struct trace *trace, const struct queue *queue, chunk_list *chunks);
 	/* `bytes` are the chunk's and its lookahead. `*state` is the worker's own, and NULL at first. */
 	void (*decode)(const void *settings, void **state, struct flow *flow, struct cursor bytes);

@@ -132,6 +132,7 @@ static void work(void *context, unsigned number, size_t share)
 		decoding->decoder->decode(decoding->settings, &state, flow, bytes);
 		if (span->ends_in_loss || cursor_left(&bytes) < span->size)
 			flow_gap(flow, GAP_LOST, 0);
+		flow_finish(flow);
 		deliver(worker, true);
 	}
 	if (state)
@@ -155,12 +156,7 @@ static void plan(struct decoding *decoding, const struct trace *trace)
 	array_for_each(queue, &trace->queues.all) {
 		size_t first = chunks->count;
 
-		if (decoding->decoder->plan)
-			decoding->decoder->plan(decoding->settings, trace, queue, chunks);
-		else
-			array_for_each(span, &queue->spans)
-				array_push(chunks,
-					   (struct chunk){ *span, 0, span->written == UINT64_MAX ? 0 : span->written });
+		decoding->decoder->plan(decoding->settings, trace, queue, chunks);
 		for (size_t i = first + 1; i < chunks->count; i++)
 			chunks->items[i].time = MAX(chunks->items[i].time, chunks->items[i - 1].time);
 	}
@@ -175,10 +171,9 @@ void decoding_run(const struct decoder *decoder, const void *settings, struct sy
 				     .turn_changed = PTHREAD_COND_INITIALIZER };
 
 	plan(&decoding, trace);
-	if (trace->has_recording_times && !decoder->makes_samples && queues > 1 && trace->queues.all.items->cpu >= 0)
+	if (trace->has_chunk_times && queues > 1 && trace->queues.all.items->cpu >= 0)
 		decoding.backlogs = memory_allocate(queues, sizeof(*decoding.backlogs));
-	parallel_for(MIN(decoding.chunks.count, decoder->is_serial ? 1 : MIN(parallel_workers(), MOST_WORKERS)), work,
-		     &decoding);
+	parallel_for(MIN(decoding.chunks.count, MIN(parallel_workers(), MOST_WORKERS)), work, &decoding);
 	for (size_t i = 0; decoding.backlogs && i < queues; i++)
 		array_deinit(&decoding.backlogs[i].steps);
 	free(decoding.backlogs);

@@ -7,7 +7,7 @@ void flow_start(struct flow *flow, const struct chunk *chunk)
 	flow->chunk = chunk;
 	flow->wants_runs = itrace->instructions;
 	flow->wants_branches = itrace_wants_branches(itrace);
-	flow->time = flow->trace->has_recording_times ? chunk->time : 0;
+	flow->time = flow->trace->has_chunk_times ? chunk->time : 0;
 	flow->instructions = 0;
 	flow->view = 0;
 	flow_locate(flow, -1, flow->trace->queues.all.items[chunk->span.queue].cpu);
@@ -22,6 +22,20 @@ static void find_spaces(struct flow *flow, const struct task *task)
 	flow->later = address_spaces_at(spaces, flow->thread.pid, task->end ? task->end - 1 : UINT64_MAX);
 	flow->kernel = address_spaces_at(spaces, KERNEL_PID, flow->map_time);
 	flow->view = hash_bytes((const void *[]){ flow->user, flow->later, flow->kernel }, 3 * sizeof(void *), 0) | 1;
+}
+
+static void add_thread(struct flow *flow)
+{
+	struct step *step = flow_add(flow, STEP_THREAD, (uint32_t)flow->cpu, 0);
+
+	step->thread = flow->thread;
+	step->function = flow->task;
+}
+
+void flow_finish(struct flow *flow)
+{
+	if (flow->instructions)
+		add_thread(flow);
 }
 
 void flow_locate(struct flow *flow, int32_t tid, int32_t cpu)
@@ -42,11 +56,10 @@ void flow_locate(struct flow *flow, int32_t tid, int32_t cpu)
 	else if (thread.pid < 0)
 		thread.pid = thread.tid;
 	if (!flow->view || number != flow->task || thread.tid != flow->thread.tid || cpu != flow->cpu) {
-		struct step *step = flow_add(flow, STEP_THREAD, (uint32_t)cpu, 0);
-
-		step->thread = flow->thread = thread;
-		step->function = flow->task = number;
+		flow->thread = thread;
+		flow->task = number;
 		flow->cpu = cpu;
+		add_thread(flow);
 	}
 	find_spaces(flow, task);
 }

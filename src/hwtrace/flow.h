@@ -70,7 +70,8 @@ struct trace {
 	uint32_t first_counter; /* the summary's counters from here on are enum made_counter */
 	bool has_snapshots;
 	bool has_times; /* else an instruction counts as a nanosecond */
-	bool has_recording_times; /* the times are also those of the side-band, and chunks say when they begin */
+	bool has_recording_times; /* the times are also those of the side-band */
+	bool has_chunk_times; /* chunks say when they begin, and the steps of CPUs are merged by time */
 };
 
 enum made_counter { COUNTER_INSTRUCTIONS, COUNTER_TRANSACTIONS, COUNTER_OPERATIONS, MADE_COUNTERS };
@@ -80,6 +81,7 @@ struct chunk {
 	struct span span;
 	uint64_t lookahead; /* how many of the bytes after it continue it */
 	uint64_t time; /* by which chunks are taken in turn */
+	uint64_t lead_in; /* how many of its first bytes are the last chunk's, and only bring the decoder in step */
 };
 
 enum { SITE_CACHE_BITS = 14, FLOW_STEPS = 1 << 17 };
@@ -109,6 +111,8 @@ struct flow {
 };
 
 void flow_start(struct flow *flow, const struct chunk *chunk);
+/* Accounts for the instructions since the last step. */
+void flow_finish(struct flow *flow);
 /* Says who runs now, and looks again at what is mapped. With a negative thread ID, the side-band decides. */
 void flow_locate(struct flow *flow, int32_t tid, int32_t cpu);
 void flow_gap(struct flow *flow, enum gap_code code, uint64_t address);

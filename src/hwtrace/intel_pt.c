@@ -51,6 +51,7 @@ static struct error *configure(struct trace *trace, struct cursor info, void **o
 	trace->has_snapshots = words[INFO_SNAPSHOTS];
 	trace->has_times = (config & words[INFO_TSC_BIT]) && words[INFO_HAS_TIME_ZERO] && words[INFO_TIME_MULTIPLIER];
 	trace->has_recording_times = trace->has_times && trace->file->history.has_times;
+	trace->has_chunk_times = trace->has_recording_times;
 	if (trace->has_times)
 		trace->side_band.rate = (struct tick_rate){ .shift = words[INFO_TIME_SHIFT],
 							    .multiplier = words[INFO_TIME_MULTIPLIER],
@@ -102,12 +103,12 @@ static void plan_run(const void *settings, const struct trace *trace, const stru
 		while (span->position + span->size < next)
 			span++;
 
-		struct chunk chunk = { *span, MIN(end - next, PSB_GROUP_LIMIT), 0 };
+		struct chunk chunk = { *span, .lookahead = MIN(end - next, PSB_GROUP_LIMIT) };
 		chunk.span.position = position;
 		chunk.span.size = next - position;
 		chunk.span.follows_loss = first->follows_loss && position == first->position;
 		chunk.span.ends_in_loss = last->ends_in_loss && next == end;
-		if (trace->has_recording_times)
+		if (trace->has_chunk_times)
 			chunk.time = time_at(settings, trace, span, psb, &reader);
 		array_push(chunks, chunk);
 	}

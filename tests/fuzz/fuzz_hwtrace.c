@@ -1,4 +1,4 @@
-/* A perf.data's AUX records and descriptions, and the decoders of Intel PT and Arm SPE behind them. */
+/* A perf.data's AUX records, their index and their descriptions, and the decoders behind them. */
 #include <sys/mman.h>
 
 #include "base/file.h"

@@ -7,7 +7,7 @@
 
 #include "record/aux/ring.h"
 
-static const size_t sizes[] = { 4096, 3 * 4096, 5000, 65536 };
+static const size_t sizes[] = { 4096, 3 * 4096, 5000, 4099, 65536 };
 
 struct producer {
 	struct perf_event_mmap_page *control;
@@ -71,33 +71,53 @@ static void assert_trace(const struct buffer *taken, uint64_t position)
 		assert_true(taken->bytes[i] == byte_at(position + i));
 }
 
-static void drain_beside_producer(size_t size, size_t granule)
+static void drain_beside_producer(size_t size, size_t granule, uint64_t first)
 {
 	struct producer producer;
 	AUTO_BUFFER(taken);
 	pthread_t thread;
 
 	start(&producer, size, false);
-	producer.total = 40 * size;
+	producer.ring.position = producer.control->aux_tail = producer.control->aux_head = producer.head = first;
+	producer.total = first + 40 * size;
 	assert_int_equal(pthread_create(&thread, NULL, produce, &producer), 0);
-	while (taken.size < producer.total) {
+	while (first + taken.size < producer.total) {
 		size_t before = taken.size;
 
-		assert_int_equal(aux_ring_drain(&producer.ring, granule, &taken), before);
+		assert_int_equal(aux_ring_drain(&producer.ring, granule, &taken), first + before);
 		assert_int_equal(taken.size % granule, 0);
 		if (taken.size == before)
 			usleep(1);
 	}
 	pthread_join(thread, NULL);
-	assert_trace(&taken, 0);
+	assert_trace(&taken, first);
 	finish(&producer);
 }
 
 TEST(draining_beside_a_producer_yields_every_byte_once)
 {
 	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
-		drain_beside_producer(sizes[i], 1);
-		drain_beside_producer(sizes[i], 8);
+		drain_beside_producer(sizes[i], 1, 0);
+		drain_beside_producer(sizes[i], 8, 0);
+		/* Only a power of two would forgive a place that is worked out in 32 bits. */
+		drain_beside_producer(sizes[i], 8, (UINT64_C(1) << 32) - 20 * sizes[i]);
+	}
+}
+
+TEST(a_drain_that_was_lapped_yields_the_last_lap_and_shows_the_jump)
+{
+	for (size_t i = 0; i < COUNT_OF(sizes); i++) {
+		struct producer producer;
+		AUTO_BUFFER(taken);
+
+		start(&producer, sizes[i], false);
+		write_bytes(&producer, 2 * sizes[i] + 77);
+		producer.control->aux_head = producer.head;
+		assert_int_equal(aux_ring_drain(&producer.ring, 1, &taken), sizes[i] + 77);
+		assert_int_equal(taken.size, sizes[i]);
+		assert_int_equal(producer.control->aux_tail, producer.head);
+		assert_trace(&taken, sizes[i] + 77);
+		finish(&producer);
 	}
 }
 
@@ -141,6 +161,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(draining_beside_a_producer_yields_every_byte_once),
+		cmocka_unit_test(a_drain_that_was_lapped_yields_the_last_lap_and_shows_the_jump),
 		cmocka_unit_test(snapshots_join_unless_something_was_overwritten),
 	};
 
