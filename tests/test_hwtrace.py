@@ -1,4 +1,4 @@
-"""Intel PT, and what all hardware traces share, on real runs and three ways: what ran, what perf decodes, and what we decode."""
+"""Intel PT of real runs, three ways: what ran, what perf decodes, and what we decode. Also what all traces share."""
 
 import json
 import os
@@ -149,6 +149,16 @@ def test_a_bad_itrace_is_refused_with_its_letter(letters, named):
 def test_a_stack_with_no_samples_to_carry_it_is_pointed_out(x86, letters, is_idle):
     pt_by_thread(main_thread(x86)).save()
     assert ("'g' has no effect" in tracelace("report", "-d", "perf.data", f"--itrace={letters}").stderr) == is_idle
+
+
+@pytest.mark.parametrize("letters, message", [
+    *((letters, "`dump` and `replay` list") for letters in ("b", "c", "r", "d", "e")),
+    ("x", "the trace has no transactions"), ("i1000ms", "shorter than the period"), ("cr", None), ("i100ib", None)])
+def test_a_report_that_letters_leave_empty_says_why(x86, letters, message):
+    recording = pt_by_thread(main_thread(x86)).save()
+    said = tracelace("report", f"--itrace={letters}").stderr
+    assert bool(recording.rows(f"--itrace={letters}")) == (message is None)
+    assert message in said if message else "--itrace" not in said
 
 
 def test_itrace_alone_and_no_itrace(x86):

@@ -6,7 +6,7 @@ from collections import Counter
 
 import pytest
 
-from hardware_checks import (branches_of, check_calls, decoded, decoded_by_perf, depths_of, executed, gaps_of, grouped,
+from hardware_checks import (branches_of, check_calls, decoded, decoded_by_perf, depths_of, executed, gaps_of,
                              inside_fib, main_thread, nanoseconds, nested_events, perf_script, run_subject, taken)
 from hardware_traces import (PID, TRUNCATED, UNFORMATTED, EtmUnit, by_thread, emulate, etm_file, framed, interleaved,
                              spe_file, spe_record)
@@ -14,8 +14,9 @@ from harness import run, tracelace
 
 pytestmark = pytest.mark.sanitized
 
-every_form = pytest.mark.parametrize("is_ete, flags", [(False, 0), (True, 0), (False, UNFORMATTED), (True, UNFORMATTED)],
-                                     ids=["etm", "ete", "raw etm", "raw ete"])
+every_form = pytest.mark.parametrize(
+    "is_ete, flags", [(False, 0), (True, 0), (False, UNFORMATTED), (True, UNFORMATTED)],
+    ids=["etm", "ete", "raw etm", "raw ete"])
 RETURN_STACK = 1 << 12
 BARRIER = b"\xff\xff\xff\x7f" * 4
 
@@ -178,6 +179,7 @@ def test_without_its_binaries_an_etm_trace_is_one_gap_and_all_its_packets(arm, t
     assert re.search("there is no code for .*/program", tracelace("report", f"--symfs={tmp_path}").stderr)
     listed = recording.events("--itrace=d", f"--symfs={tmp_path}", kind="packet")
     assert Counter(event["packet"] for event in listed) == packets_by_perf()
+    assert "warning" not in tracelace("dump", "--itrace=d", f"--symfs={tmp_path}").stderr
 
 
 def spe_samples(arm):
@@ -211,7 +213,25 @@ def test_a_damaged_spe_record_is_a_gap_and_the_next_is_read(arm):
     recording = file.save()
     assert [event["time_ns"] for event in recording.events(kind="sample")] == [1000, 1002]
     assert [gap["code"] for gap in gaps_of(recording)] == [3, 3]
-    assert perf_script("--itrace=i1i", "-F", "ip") != []
+    assert set(sampled(recording)) < set(sampled_by_perf())  # which also makes samples of the damaged records
+
+
+def test_letters_that_a_kind_of_trace_cannot_serve_are_pointed_out(arm):
+    save_etm(arm, EtmUnit().take_all(main_thread(arm).steps))
+    assert "'x' has no effect on cs_etm" in tracelace("dump", "--itrace=bx").stderr
+    assert "no effect" not in tracelace("dump", "--itrace").stderr
+    file = spe_file(arm)
+    file.trace(spe_record(*spe_samples(arm)[0]), cpu=0)
+    file.save()
+    assert re.findall("'(.)' has no effect on arm_spe", tracelace("dump", "--itrace=ibcrxg").stderr) == list("crxg")
+
+
+def test_the_kernel_is_not_looked_for_below_symfs(arm):
+    file, kernel = etm_file(arm), 0xFFFF8000_10000000
+    file.map(0, -1, kernel, 1 << 20, "[kernel.kallsyms]_text")
+    file.trace(framed(EtmUnit().take_all([arm.steps[0]._replace(ip=kernel, to=kernel + 64, kind="jump")]), 16))
+    file.save()
+    assert "(missing code: 1); the kernel's code is not followed, so record with //u\n" in tracelace("report").stderr
 
 
 def sampled(recording):

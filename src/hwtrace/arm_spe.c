@@ -211,4 +211,6 @@ static void plan(const void *settings, const struct trace *trace, const struct q
 		array_push(chunks, (struct chunk){ .span = *span });
 }
 
-const struct decoder arm_spe_decoder = { .configure = configure, .plan = plan, .decode = decode };
+const struct decoder arm_spe_decoder = {
+	.idle_letters = "crxg", .configure = configure, .plan = plan, .decode = decode
+};

@@ -85,7 +85,7 @@ static void destroy_walk(void *walk)
 }
 
 const struct decoder coresight_decoder = {
-	.configure = configure, .plan = plan, .decode = decode, .destroy_state = destroy_walk
+	.idle_letters = "x", .configure = configure, .plan = plan, .decode = decode, .destroy_state = destroy_walk
 };
 #else
 const struct decoder coresight_decoder = { .missing_package = "libopencsd-dev" };

@@ -7,37 +7,39 @@ enum { FLAGS = FRAME_SIZE - 1 };
 
 #define BARRIER "\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f\xff\xff\xff\x7f"
 
-static bool is_id(const uint8_t *frame, unsigned at)
+static void unpack(struct frames *frames, const uint8_t *frame)
 {
-	return at % 2 == 0 && (frame[at] & 1);
+	unsigned ids = 1 << FLAGS;
+
+	memcpy(frames->bytes, frame, FRAME_SIZE);
+#pragma GCC unroll 8
+	for (unsigned at = 0; at < FLAGS; at += 2) {
+		ids |= (frame[at] & 1U) << at;
+		frames->bytes[at] = (frame[at] & ~1) | (frame[FLAGS] >> at / 2 & 1);
+	}
+	frames->ids = ids;
 }
 
-static bool flag_of(const uint8_t *frame, unsigned at)
+/* An ID whose bit is set takes effect only after the byte that follows it. */
+static void take_run(struct frames *frames, struct source_run *run)
 {
-	return frame[FLAGS] >> at / 2 & 1;
-}
-
-/* An ID with its flag set takes effect only after the byte that follows it. */
-static void take_run(struct frames *frames, const uint8_t *frame, struct source_run *run)
-{
-	unsigned at = frames->next, end = FLAGS;
+	unsigned at = frames->next, limit = FLAGS;
 
 	run->source = frames->source;
-	if (is_id(frame, at)) {
-		frames->source = frame[at] >> 1;
-		if (flag_of(frame, at))
-			end = MIN(at + 2, FLAGS);
+	if (frames->ids >> at & 1) {
+		frames->source = frames->bytes[at] >> 1;
+		if (frames->bytes[at] & 1)
+			limit = MIN(at + 2, FLAGS);
 		else
 			run->source = frames->source;
 		at++;
 	}
 
-	unsigned first = at;
-	for (; at < end && !is_id(frame, at); at++)
-		frames->bytes[at] = frame[at] | (at % 2 == 0 && flag_of(frame, at));
-	run->bytes = cursor_over(frames->bytes + first, at - first);
-	run->bytes.origin = cursor_offset(&frames->in) + first;
-	if (!(frames->next = at % FLAGS))
+	unsigned end = MIN(at + (unsigned)__builtin_ctz(frames->ids >> at), limit);
+	run->bytes = cursor_over(frames->bytes + at, end - at);
+	run->bytes.origin = cursor_offset(&frames->in) + at;
+	frames->next = end < FLAGS ? end : 0;
+	if (!frames->next)
 		cursor_bytes(&frames->in, FRAME_SIZE);
 }
 
@@ -56,7 +58,9 @@ bool frames_next(struct frames *frames, struct source_run *run)
 			frames->source = SOURCE_NONE;
 			return true;
 		}
-		take_run(frames, in->at, run);
+		if (!frames->next)
+			unpack(frames, in->at);
+		take_run(frames, run);
 		if (run->source != SOURCE_NONE && run->source < SOURCE_RESERVED && cursor_left(&run->bytes))
 			return true;
 	}

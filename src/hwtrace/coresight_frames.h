@@ -20,6 +20,7 @@ struct frames {
 	bool is_unformatted;
 	uint8_t source;
 	unsigned next; /* in the frame at hand; 0 if there is none */
+	unsigned ids; /* a bit for each of its bytes that is not trace */
 	uint8_t bytes[FRAME_SIZE];
 };
 

@@ -7,6 +7,7 @@ typedef ARRAY(struct chunk) chunk_list;
 
 struct decoder {
 	const char *missing_package; /* if the build lacked its library; it then has no functions */
+	const char *idle_letters; /* those of --itrace that it has nothing for, or NULL */
 
 	/*
 	 * Reads the words of AUXTRACE_INFO, and sets the trace's last four members. The queues do not exist yet.

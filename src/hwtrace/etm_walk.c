@@ -237,8 +237,9 @@ struct etm_walk *etm_walk_create(const struct etm_units *units, struct flow *flo
 
 	walk->units = units;
 	walk->flow = flow;
-	walk->listener = (struct etm_listener){ take_element, read_code,
-						flow->trace->itrace.packets ? take_packet : NULL };
+	walk->listener.take_element = take_element;
+	walk->listener.read_code = itrace_wants_decoding(&flow->trace->itrace) ? read_code : NULL;
+	walk->listener.take_packet = flow->trace->itrace.packets ? take_packet : NULL;
 	return walk;
 }
 

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "hwtrace/decoding.h"
+#include "hwtrace/remarks.h"
 
 struct hardware_trace {
 	struct source_operations operations;
@@ -93,29 +94,6 @@ static struct hardware_trace *take_over(struct perfdata_file *file)
 	return file->hardware_trace = hardware;
 }
 
-/* NULL if there were none. */
-static char *describe_gaps(const struct synthesis *synthesis)
-{
-	uint64_t total = 0;
-	AUTO_BUFFER(kinds);
-	AUTO_BUFFER(missing);
-
-	for (size_t code = 0; code < GAP_CODES; code++) {
-		if (synthesis->gaps[code])
-			buffer_printf(&kinds, "%s%s: %s", total ? ", " : "", gap_cause(code) ?: "other",
-				      count_text(synthesis->gaps[code]).text);
-		total += synthesis->gaps[code];
-	}
-	if (synthesis->gaps[GAP_NO_CODE] && synthesis->trace->images)
-		images_list_missing(synthesis->trace->images, &missing);
-	if (!total)
-		return NULL;
-	return string_format("the hardware trace has %s gap%s (%s)%s%s%s", count_text(total).text, plural(total),
-			     buffer_terminated(&kinds), missing.size ? "; there is no code for " : "",
-			     buffer_terminated(&missing),
-			     missing.size ? "; --symfs names a folder with copies of the files" : "");
-}
-
 static void add_counters(struct source *source, const struct synthesis *synthesis)
 {
 	static const char *const names[MADE_COUNTERS] = { "instructions", "transactions", "arm_spe" };
@@ -178,13 +156,12 @@ static struct error *decode(struct trace *trace, struct synthesis *synthesis)
 	if (error)
 		return skip(trace, error);
 	TRY(queues_init(&trace->queues, trace->file, trace->has_snapshots));
+	remark_on_letters(trace, decoder);
 	trace->images = images_create(trace->file);
 	if (trace->has_recording_times && itrace_wants_nesting(&trace->itrace))
 		absences_init(&synthesis->absences, &trace->file->history);
 	decoding_run(decoder, settings, synthesis);
-	if (!trace->has_times && synthesis->spool->calls)
-		notice_tell(trace->file->source.notices,
-			    "the trace has no timestamps, so each instruction counts as 1 ns");
+	remark_on_result(synthesis, decoder);
 	return NULL;
 }
 
@@ -199,7 +176,7 @@ static struct error *attach(struct perfdata_file *file, const struct itrace *itr
 	if (!error) {
 		synthesis_add_stored_errors(&synthesis);
 		add_counters(source, &synthesis);
-		hardware->closing_warning = describe_gaps(&synthesis);
+		hardware->closing_warning = remark_on_gaps(&synthesis);
 		error = spool_finish(&hardware->spool, source, hardware->first_stream);
 	}
 	synthesis_deinit(&synthesis);
@@ -229,8 +206,6 @@ struct error *hwtrace_attach(struct source *source, const struct itrace *itrace)
 		notice_warn(source->notices, "%s announces a hardware trace, but lacks its data", source->name);
 	else if (!source->summary.aux.bytes && itrace->is_given)
 		notice_warn(source->notices, "--itrace: %s holds no hardware trace", source->name);
-	else if (itrace->stack_depth && !itrace->instructions && !itrace->transactions)
-		notice_warn(source->notices, "--itrace: 'g' has no effect without 'i' or 'x'");
 	if (!file || (!file->aux_buffers.count && !has_note(file, RECORD_AUXTRACE_ERROR)))
 		return NULL;
 

@@ -14,6 +14,7 @@ struct images {
 	struct perfdata_file *file;
 	struct image *by_object;
 	pthread_mutex_t lock;
+	atomic_bool lacks_kernel;
 };
 
 struct images *images_create(struct perfdata_file *file)
@@ -94,6 +95,8 @@ struct site images_site(struct images *images, const struct code_address *code)
 	const struct place *place = naming_place(images->file->naming, code);
 	struct site site = { .function = place->frames[place->count - 1].function, .flags = SITE_NAMELESS };
 
+	if (code->pid == KERNEL_PID)
+		images->lacks_kernel = true;
 	if (!code->mapping)
 		return site;
 
@@ -115,8 +118,14 @@ void images_list_missing(const struct images *images, struct buffer *out)
 	size_t count = 0;
 
 	for (size_t i = 0; i < objects->all.count; i++)
-		if (images->by_object[i].was_sought && !images->by_object[i].elf && count++ < LISTED)
+		if (images->by_object[i].was_sought && !images->by_object[i].elf &&
+		    !object_is_in_kernel(&objects->all.items[i]) && count++ < LISTED)
 			buffer_printf(out, "%s%s", count > 1 ? ", " : "", objects->all.items[i].path);
 	if (count > LISTED)
 		buffer_printf(out, " and %zu more", count - LISTED);
+}
+
+bool images_lack_kernel(const struct images *images)
+{
+	return images->lacks_kernel;
 }

@@ -24,3 +24,5 @@ void images_destroy(struct images *images);
 struct site images_site(struct images *images, const struct code_address *code);
 /* Appends the paths of the first few files that were asked for and not found. */
 void images_list_missing(const struct images *images, struct buffer *out);
+/* Whether any of the kernel's code was asked for. */
+bool images_lack_kernel(const struct images *images);

@@ -119,6 +119,7 @@ static struct error *parse_letter(const char **at, struct itrace *itrace)
 		if (**at != letters[i].letter)
 			continue;
 		++*at;
+		itrace->spelled |= 1U << (letters[i].letter - 'a');
 		if (letters[i].flag)
 			*letters[i].flag = true;
 		return letters[i].parse_rest ? letters[i].parse_rest(at, itrace) : NULL;
@@ -131,5 +132,7 @@ struct error *itrace_parse(const char *text, struct itrace *itrace)
 	*itrace = (struct itrace){ .is_given = true, .unit = PERIOD_NANOSECONDS, .period = DEFAULT_PERIOD_NS };
 	for (const char *at = *text ? text : "ibxe"; *(at += strspn(at, " ,"));)
 		TRY(parse_letter(&at, itrace));
+	if (!*text)
+		itrace->spelled = 0;
 	return NULL;
 }

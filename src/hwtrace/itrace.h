@@ -11,6 +11,7 @@ enum period_unit { PERIOD_INSTRUCTIONS, PERIOD_TICKS, PERIOD_NANOSECONDS };
 /* A zeroed one stands for no --itrace: calls, or a profiler's samples. */
 struct itrace {
 	bool is_given;
+	uint32_t spelled; /* a bit for each letter of the alphabet that the user gave */
 	bool instructions, branches, calls, returns, transactions, errors, packets;
 	bool hides_overflows, hides_losses;
 	enum period_unit unit;
@@ -20,6 +21,11 @@ struct itrace {
 
 /* The empty string asks for perf's default. */
 struct error *itrace_parse(const char *text, struct itrace *itrace) MUST_CHECK;
+
+static inline bool itrace_has_letter(const struct itrace *itrace, char letter)
+{
+	return itrace->spelled >> (letter - 'a') & 1;
+}
 
 static inline bool itrace_wants_branches(const struct itrace *itrace)
 {

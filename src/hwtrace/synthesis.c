@@ -181,6 +181,7 @@ static void take_run(struct synthesis *synthesis, struct thread *thread, const s
 		thread->next_sample_time = thread->stream->time - thread->stream->time % period + period;
 	}
 	thread->unsampled += left;
+	synthesis->has_runs = true;
 }
 
 static void add_branch(struct synthesis *synthesis, struct thread *thread, const struct step *step)

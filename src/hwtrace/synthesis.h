@@ -11,6 +11,7 @@ struct synthesis {
 	struct absences absences; /* to go between the calls */
 	uint64_t gaps[GAP_CODES]; /* by code; 0 stands for any other */
 	uint64_t samples[MADE_COUNTERS];
+	bool has_runs; /* some instructions could have been sampled */
 
 	struct map threads, unlisted_tasks; /* by task, and by thread ID */
 	ARRAY(struct position) positions; /* by queue */
