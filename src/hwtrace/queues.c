@@ -224,15 +224,25 @@ static void copy_bytes(const struct queue *queue, uint64_t position, uint64_t si
 	}
 }
 
-struct cursor queue_read(const struct queue *queue, uint64_t position, uint64_t size, struct queue_reader *reader)
+/* NULL unless the bytes lie in one buffer. */
+static const uint8_t *map_bytes(const struct queue *queue, uint64_t position, uint64_t size, struct file_window *window)
 {
 	size_t rank = array_rank_by(&queue->extents, position, position);
-	const struct extent *extent = rank ? &queue->extents.items[rank - 1] : NULL;
-	const uint8_t *mapped = NULL;
 
-	if (extent && position + size <= extent->position + extent->buffer.size)
-		mapped = file_window_move(&reader->windows[queue->number % QUEUE_WINDOWS], extent->buffer.fd,
-					  extent->buffer.offset + position - extent->position, size);
+	if (!rank)
+		return NULL;
+
+	const struct extent *extent = &queue->extents.items[rank - 1];
+	uint64_t skipped = position - extent->position;
+	if (skipped + size > extent->buffer.size)
+		return NULL;
+	return file_window_move(window, extent->buffer.fd, extent->buffer.offset + skipped, size);
+}
+
+struct cursor queue_read(const struct queue *queue, uint64_t position, uint64_t size, struct queue_reader *reader)
+{
+	const uint8_t *mapped = map_bytes(queue, position, size, &reader->windows[queue->number % QUEUE_WINDOWS]);
+
 	if (mapped)
 		return cursor_over(mapped, size);
 	copy_bytes(queue, position, size, &reader->joined);
