@@ -152,6 +152,18 @@ def test_etm_recovers_from_an_overflow_and_from_damage(arm, is_ete, flags, damag
     assert decoded_by_perf() == decoded(recording)
 
 
+@pytest.mark.parametrize("damage", ["2f01", "30", "34", "38", "061d2d01"])
+def test_damage_that_opencsd_would_crash_on_is_a_bad_packet(arm, damage):
+    """Mispredictions after an address, and an exception that is committed without its own."""
+    steps, unit = main_thread(arm).steps, EtmUnit()
+    at = next(index for index in range(inside_fib(steps), len(steps)) if steps[index - 1].kind == "return")
+    for step in steps[:at]:
+        unit.take(step)
+    recording = save_etm(arm, unit.data + bytes.fromhex(damage) + EtmUnit().take_all(steps[at + 333:]))
+    assert decoded(recording) == executed(steps[:at] + steps[at + 333:])
+    assert [gap["code"] for gap in gaps_of(recording)] == [3]
+
+
 def test_the_driver_s_barrier_is_lost_data(arm):
     steps, unit, file = main_thread(arm).steps, EtmUnit(), etm_file(arm)
     at = inside_fib(steps)

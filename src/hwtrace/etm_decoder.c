@@ -87,15 +87,10 @@ static uint32_t fetch_code(const void *context, const ocsd_vaddr_t address, cons
 }
 
 /* OpenCSD describes a packet as "NAME : what it is; its fields". */
-static void pass_packet(const void *context, const ocsd_datapath_op_t operation, const ocsd_trc_index_t index,
-			const void *packet, const uint32_t size, const uint8_t *bytes)
+static void list_packet(struct etm_decoder *decoder, uint64_t offset, const ocsd_etmv4_i_pkt *packet)
 {
-	struct etm_decoder *decoder = decoder_of(context);
 	char text[512] = "unknown";
 
-	(void)size, (void)bytes;
-	if (operation != OCSD_OP_DATA)
-		return;
 	pthread_mutex_lock(&library_lock);
 	api.ocsd_pkt_str(OCSD_PROTOCOL_ETMV4I, packet, text, sizeof(text));
 	pthread_mutex_unlock(&library_lock);
@@ -103,44 +98,72 @@ static void pass_packet(const void *context, const ocsd_datapath_op_t operation,
 	char *detail = text + strcspn(text, " ");
 	if (*detail)
 		*detail++ = '\0';
-	decoder->listener->take_packet(decoder, index, text, detail + strspn(detail, " :"));
+	decoder->listener->take_packet(decoder, offset, text, detail + strspn(detail, " :"));
+}
+
+static bool is_address(ocsd_etmv4_i_pkt_type type)
+{
+	return (type >= ETM4_PKT_I_ADDR_CTXT_L_32IS0 && type <= ETM4_PKT_I_ADDR_CTXT_L_64IS1) ||
+	       (type >= ETM4_PKT_I_ADDR_MATCH && type <= ETM4_PKT_I_ADDR_L_64IS1);
+}
+
+/*
+ * OpenCSD 1.3 reads freed memory when a packet lacks the address that must follow it, and when a misprediction follows
+ * an address. Only a unit that traces speculatively sends mispredictions, but damage can look like one.
+ */
+static bool is_harmful(struct etm_decoder *decoder, const ocsd_etmv4_i_pkt *packet)
+{
+	ocsd_etmv4_i_pkt_type type = packet->type;
+	bool is_in_the_way = decoder->awaits_address && !is_address(type) && type != ETM4_PKT_I_OVERFLOW;
+
+	if (is_in_the_way && type == ETM4_PKT_I_CTXT)
+		return false;
+	decoder->awaits_address = !is_in_the_way &&
+				  (type == ETM4_PKT_I_EXCEPT || (type == ETM4_PKT_I_Q && !packet->Q_pkt.addr_present));
+	return is_in_the_way || (type >= ETM4_PKT_I_CANCEL_F1_MISPRED && type <= ETM4_PKT_I_CANCEL_F3);
+}
+
+/* Sees each packet before it is decoded, and makes a harmful one a bad one. */
+static void inspect_packet(const void *context, const ocsd_datapath_op_t operation, const ocsd_trc_index_t index,
+			   const void *inspected, const uint32_t size, const uint8_t *bytes)
+{
+	struct etm_decoder *decoder = decoder_of(context);
+	ocsd_etmv4_i_pkt *packet = (ocsd_etmv4_i_pkt *)(uintptr_t)inspected;
+
+	(void)size, (void)bytes;
+	if (operation != OCSD_OP_DATA) {
+		decoder->awaits_address = false;
+		return;
+	}
+	if (decoder->listener->take_packet)
+		list_packet(decoder, index, packet);
+	if (is_harmful(decoder, packet))
+		packet->type = ETM4_PKT_I_RESERVED;
 }
 
 static bool fill_tree(struct etm_decoder *decoder)
 {
 	const uint32_t *words = decoder->unit->words;
-	uint32_t id = words[TRCTRACEIDR] % SOURCE_IDS;
-	ocsd_etmv4_cfg etm = { words[TRCIDR0],
-			       words[TRCIDR1],
-			       words[TRCIDR2],
-			       words[TRCIDR8],
-			       .reg_configr = words[TRCCONFIGR],
-			       .reg_traceidr = id,
-			       .arch_ver = (words[TRCIDR1] >> 4 & 15) >= 4 ? ARCH_AA64 : ARCH_V8,
-			       .core_prof = profile_CortexA };
-	ocsd_ete_cfg ete = { words[TRCIDR0],
-			     words[TRCIDR1],
-			     words[TRCIDR2],
-			     words[TRCIDR8],
-			     words[TRCDEVARCH],
-			     words[TRCCONFIGR],
-			     id,
-			     ARCH_AA64,
-			     profile_CortexA };
-	bool is_ete = decoder->unit->is_ete;
+	ocsd_etmv4_cfg config = { words[TRCIDR0],
+				  words[TRCIDR1],
+				  words[TRCIDR2],
+				  words[TRCIDR8],
+				  .reg_configr = words[TRCCONFIGR],
+				  .reg_traceidr = words[TRCTRACEIDR] % SOURCE_IDS,
+				  .arch_ver = decoder->unit->is_ete || (words[TRCIDR1] >> 4 & 15) >= 4 ? ARCH_AA64 :
+													 ARCH_V8,
+				  .core_prof = profile_CortexA };
 	unsigned char handle;
 
-	/* The C interface cannot show ETE's packets, but ETMv4's decoder reads them if it is told ETE's version. */
-	if (is_ete && decoder->listener->take_packet) {
-		etm.reg_idr1 = (etm.reg_idr1 & ~0xff0U) | ETE_ARCH_VERSION << 8 | (words[TRCDEVARCH] >> 16 & 15) << 4;
-		is_ete = false;
-	}
-	if (api.ocsd_dt_create_decoder(decoder->tree, is_ete ? OCSD_BUILTIN_DCD_ETE : OCSD_BUILTIN_DCD_ETMV4I,
-				       OCSD_CREATE_FLG_FULL_DECODER, is_ete ? (void *)&ete : &etm, &handle))
+	/* The C interface does not show ETE's packets, but ETMv4's decoder reads them if it is told ETE's version. */
+	if (decoder->unit->is_ete)
+		config.reg_idr1 = (config.reg_idr1 & ~0xff0U) | ETE_ARCH_VERSION << 8 |
+				  (words[TRCDEVARCH] >> 16 & 15) << 4;
+	if (api.ocsd_dt_create_decoder(decoder->tree, OCSD_BUILTIN_DCD_ETMV4I, OCSD_CREATE_FLG_FULL_DECODER, &config,
+				       &handle))
 		return false;
-	if (decoder->listener->take_packet)
-		api.ocsd_dt_attach_packet_callback(decoder->tree, handle, OCSD_C_API_CB_PKT_MON,
-						   (void *)(uintptr_t)pass_packet, decoder);
+	api.ocsd_dt_attach_packet_callback(decoder->tree, handle, OCSD_C_API_CB_PKT_MON,
+					   (void *)(uintptr_t)inspect_packet, decoder);
 	/* OpenCSD 1.3 never frees the 32 bytes that it wraps this callback in. */
 	MAY_LEAK(api.ocsd_dt_set_gen_elem_outfn(decoder->tree, pass_element, decoder));
 	api.ocsd_dt_add_callback_mem_acc(decoder->tree, 0, UINT64_MAX, OCSD_MEM_SPACE_ANY, fetch_code, decoder);
@@ -150,7 +173,7 @@ static bool fill_tree(struct etm_decoder *decoder)
 bool etm_decoder_init(struct etm_decoder *decoder, const struct etm_unit *unit, const struct etm_listener *listener)
 {
 	pthread_mutex_lock(&library_lock);
-	*decoder = (struct etm_decoder){ unit, listener, api.ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0) };
+	*decoder = (struct etm_decoder){ unit, listener, .tree = api.ocsd_create_dcd_tree(OCSD_TRC_SRC_SINGLE, 0) };
 	bool is_ready = decoder->tree && fill_tree(decoder);
 	pthread_mutex_unlock(&library_lock);
 

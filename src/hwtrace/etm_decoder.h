@@ -50,6 +50,7 @@ struct etm_decoder {
 	const struct etm_unit *unit;
 	const struct etm_listener *listener;
 	dcd_tree_handle_t tree;
+	bool awaits_address;
 };
 
 struct error *etm_decoder_load_library(void) MUST_CHECK;
