@@ -88,10 +88,13 @@ def test_threads_forks_and_execs_replay_as_in_uftrace(programs):
     options = ["-f", "tid,time", "--no-merge"]
     ours, theirs = (text.split("stopped tracing")[0].splitlines()[:-1]
                     for text in (recording.text("replay", *options), uftrace("replay", *options)))
-    # uftrace goes on to show the switches of its own start-up inside execl().
     without_switches = [[line for line in lines if "linux:sched" not in line] for lines in (ours, theirs)]
     assert without_switches[0] == without_switches[1]
-    assert set(ours) <= set(theirs) and any("linux:sched-out */" in line for line in ours)
+    # Inside execl(), uftrace's replay shows other switches than its files hold.
+    stored = re.findall(r"([\d.]+) +(\d+): \[event\] (linux:sched.*)\(\d+\)", uftrace("dump"))
+    shown = re.findall(r"(\d+)\] +([\d.]+) \| +/\* (linux:sched.*) \*/", "\n".join(ours))
+    assert {(time, tid, name) for tid, time, name in shown} <= set(stored)
+    assert any("linux:sched-out */" in line for line in set(ours) & set(theirs))
     assert recording.depths()["nap"] == {1}
     assert [event["function"] for event in recording.events(kind="resume")] == ["main", "spawn", "fork"]
 
