@@ -23,13 +23,6 @@ extern __typeof__(dl_iterate_phdr) dl_iterate_phdr __attribute__((weak, visibili
 
 wire_entry attach_entry;
 
-static int prepare_modules(struct dl_phdr_info *module, size_t size, void *unused)
-{
-	(void)module, (void)size, (void)unused;
-	modules_prepare_all();
-	return 1;
-}
-
 static bool is_interrupted(const struct wire_visit *visit)
 {
 	uint64_t pending = 0;
@@ -46,10 +39,13 @@ static bool is_interrupted(const struct wire_visit *visit)
 	return false;
 }
 
-bool attach_entry(const struct wire_visit *visit)
+static int change_session(struct dl_phdr_info *module, size_t size, void *context)
 {
+	const struct wire_visit *visit = context;
+
+	(void)module, (void)size;
 	if (*visit->ticket && session_is_open())
-		return is_interrupted(visit);
+		return 1;
 	crash_stop();
 	readable_stop();
 	trigger_signals_stop();
@@ -59,8 +55,15 @@ bool attach_entry(const struct wire_visit *visit)
 	if (!*visit->ticket) {
 		session_leave();
 	} else if (session_join(visit->ticket, 0) && log_start((uintptr_t)__libc_stack_end, false)) {
-		dl_iterate_phdr(prepare_modules, NULL);
+		modules_prepare_all();
 		trigger_signals_start();
 	}
+	return 1;
+}
+
+/* The lock over the modules also makes this wait for the visit of a recorder that was killed, in another thread. */
+bool attach_entry(const struct wire_visit *visit)
+{
+	dl_iterate_phdr(change_session, (void *)(uintptr_t)visit);
 	return is_interrupted(visit);
 }
