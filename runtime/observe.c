@@ -6,6 +6,7 @@
 #include "freestanding.h"
 #include "log.h"
 #include "modules.h"
+#include "peek.h"
 #include "readable.h"
 #include "sandbox.h"
 
@@ -56,11 +57,10 @@ static void log_annotation(const uintptr_t *slot, const struct machine_arguments
 		struct wire_annotation annotation;
 		char name[128];
 	} note = { { (int64_t)arguments->at[2], (uint32_t)arguments->at[0] }, "" };
-	const char *name = (const char *)arguments->at[1];
-	size_t length = 0;
+	long found = peek_string(note.name, arguments->at[1], sizeof(note.name) - 1, (uintptr_t)slot);
+	size_t length = found > 0 ? (size_t)found : 0;
 
-	for (; name && name[length] && length < sizeof(note.name) - 1; length++)
-		note.name[length] = name[length];
+	memset(note.name + length, 0, WIRE_SLOT_SIZE - length % WIRE_SLOT_SIZE);
 	log_note(NOTE_ANNOTATION, (uintptr_t)slot, &note,
 		 sizeof(note.annotation) + (length / WIRE_SLOT_SIZE + 1) * WIRE_SLOT_SIZE);
 }

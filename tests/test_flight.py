@@ -126,6 +126,15 @@ def test_the_header_adds_spans_marks_counters_and_switches(compiler, flags):
     assert "/* mark:halfway */" in listing and "/* counter:queue (value=-5000000000) */" in listing
 
 
+def test_a_name_that_cannot_be_read_is_empty():
+    source = """#include <string.h>
+#include <tracelace.h>
+int main(void) { tracelace_mark((char *)8); tracelace_mark(NULL); tracelace_mark(strdup("on the heap")); return 0; }
+"""
+    markers = record(build(source, INCLUDE)).events(kind="marker")
+    assert [marker["name"] for marker in markers] == ["mark:", "mark:", "mark:on the heap"]
+
+
 def test_no_event_leaves_out_marks_and_counters_but_not_spans():
     recording = record("--no-event", build(ANNOTATED, INCLUDE))
     assert recording.calls()["inner"] == 1 and not recording.events(kind="marker")
