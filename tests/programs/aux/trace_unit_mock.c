@@ -219,8 +219,7 @@ int ioctl(int fd, unsigned long command, ...)
 		return result;
 	pthread_mutex_lock(&lock);
 	pass_records_on();
-	/* As with Intel PT, an area that is overwritten has a head only once it is stopped, and it does not count laps.
-	 */
+	/* As with Intel PT, an overwritten area has a head only once it is stopped, and does not count laps. */
 	if (command == PERF_EVENT_IOC_DISABLE && overwrites)
 		ours->aux_head = head % area_size;
 	if (command == PERF_EVENT_IOC_ENABLE && is_stopped)

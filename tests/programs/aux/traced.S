@@ -1,14 +1,27 @@
 /* Prints the time, waits for its input to end, and calls a function. The tests know its trace by heart. */
+	.macro count_sleeps into
+	mov $98, %eax		/* getrusage */
+	xor %edi, %edi
+	lea -144(%rsp), %rsi
+	syscall
+	mov 128(%rsi), \into	/* ru_nvcsw */
+	.endm
+
 	.text
 	.globl _start, work, leaf, a64_loop
 	.type _start, @function
 _start:
-	push $1000		/* a sleep, so that the kernel says when we come back to the CPU */
+	/* Sleeps, so that the kernel says when we come back to the CPU. A short sleep can be over before we leave. */
+	count_sleeps %r12
+	push $1000
 	push $0
-	mov $35, %eax		/* nanosleep */
+1:	mov $35, %eax		/* nanosleep */
 	mov %rsp, %rdi
 	xor %esi, %esi
 	syscall
+	count_sleeps %rax
+	cmp %rax, %r12
+	je 1b
 	mov $228, %eax		/* clock_gettime */
 	mov $1, %edi
 	mov %rsp, %rsi
