@@ -74,7 +74,7 @@ def test_a_filter_does_not_turn_waiting_into_running(options):
 @pytest.mark.sanitized
 def test_without_switches_nothing_is_said_to_have_been_running():
     text = requests().text("replay", "--slowest", "handle", "--no-sched")
-    assert "cannot be told" in text and "50.000 us spent in flush > write" in text and "us running" not in text
+    assert "no scheduling events" in text and "50.000 us spent in flush > write" in text and "us running" not in text
 
 
 @pytest.mark.sanitized

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, Recording, build, run, tracelace
+from harness import WORKLOADS, Recording, build, run, tracelace, uftrace
 
 pytestmark = pytest.mark.sanitized
 
@@ -30,10 +30,6 @@ int main(int count, char **words) {
 }
 """
 ENTRY, EXIT, LOST, EVENT = range(4)
-
-
-def uftrace(*arguments):
-    return run("uftrace", "--no-pager", *arguments).stdout
 
 
 def record_old(*arguments):

@@ -1,4 +1,4 @@
-#include "filter/quantity.h"
+#include "base/quantity.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,4 +1,4 @@
-#include "record/sampling/system_files.h"
+#include "base/system_files.h"
 
 #include <limits.h>
 #include <stdarg.h>

@@ -1,6 +1,6 @@
 #include "cli/attaching.h"
 
-#include "filter/quantity.h"
+#include "base/quantity.h"
 
 static struct error *set_process(const struct command_option *option, void *field, const char *text)
 {

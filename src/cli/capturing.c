@@ -1,9 +1,9 @@
 #include "cli/capturing.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/filters.h"
 #include "cli/terminal.h"
-#include "filter/quantity.h"
 #include "hook/convention.h"
 #include "record/program.h"
 #include "symbols/probes.h"

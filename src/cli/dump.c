@@ -1,9 +1,9 @@
 #include <unistd.h>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/reading.h"
-#include "filter/quantity.h"
 #include "views/export/call_graphs.h"
 #include "views/export/chrome.h"
 #include "views/export/jsonl.h"

@@ -2,9 +2,9 @@
 
 #include <ctype.h>
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/terminal.h"
-#include "filter/quantity.h"
 
 static struct error *keep(void *options, char letter, const char *text)
 {

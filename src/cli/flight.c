@@ -1,6 +1,6 @@
 #include "cli/flight.h"
 
-#include "filter/quantity.h"
+#include "base/quantity.h"
 
 enum { SMALLEST_RING = 256 << 10, USUAL_SNAPSHOTS = 10, MOST_SNAPSHOTS = 1000 };
 

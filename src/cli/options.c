@@ -2,7 +2,7 @@
 
 #include <sys/stat.h>
 
-#include "filter/quantity.h"
+#include "base/quantity.h"
 
 struct error *option_set(const struct command_option *option, void *field, const char *text)
 {

@@ -3,8 +3,8 @@
 #include <ctype.h>
 
 #include "base/file.h"
+#include "base/quantity.h"
 #include "base/text.h"
-#include "filter/quantity.h"
 
 static struct error *read_token(struct remote_settings *settings, const char **token)
 {

@@ -1,6 +1,6 @@
+#include "base/quantity.h"
 #include "cli/reading.h"
 #include "cli/replaying.h"
-#include "filter/quantity.h"
 #include "views/text/slowest.h"
 
 enum { SLOWEST_LIMIT = 10000 };

@@ -1,6 +1,6 @@
 #include "cli/replaying.h"
 
-#include "filter/quantity.h"
+#include "base/quantity.h"
 
 static struct error *set_column_offset(const struct command_option *option, void *field, const char *text)
 {

@@ -1,9 +1,9 @@
 #include "views/report/report.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/reading.h"
-#include "filter/quantity.h"
 
 enum { STATUS_ABOVE_LIMIT = 3 };
 

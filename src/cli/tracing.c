@@ -1,9 +1,9 @@
 #include "cli/tracing.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/summary.h"
 #include "cli/terminal.h"
-#include "filter/quantity.h"
 #include "record/agent.h"
 #include "record/child.h"
 #include "symbols/symbol_folder.h"

@@ -5,10 +5,10 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/quantity.h"
 #include "base/text.h"
 #include "cli/measuring.h"
 #include "cli/reading.h"
-#include "filter/quantity.h"
 #include "formats/formats.h"
 #include "views/web/page.h"
 #include "views/web/server.h"

@@ -1,7 +1,7 @@
 #include "filter/filter.h"
 
+#include "base/quantity.h"
 #include "base/text.h"
-#include "filter/quantity.h"
 
 /* As in uftrace, -Z takes a library call for as large as its entry in the PLT. */
 enum { IMPORT_SIZE = 16 };

@@ -4,8 +4,8 @@
 #include <errno.h>
 #include <signal.h>
 
+#include "base/quantity.h"
 #include "base/text.h"
-#include "filter/quantity.h"
 
 static struct error *parse_depth(struct effect *effect, const char *text)
 {

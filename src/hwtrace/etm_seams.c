@@ -114,8 +114,7 @@ static bool can_be_cut(const struct etm_unit *unit)
 	return !(unit->words[TRCCONFIGR] & CONFIG_RETURN_STACK) && !unit->words[TRCIDR8];
 }
 
-/* Sources that share a sink have their sync points in different places, so cutting stops where a second one comes in.
- */
+/* Sources that share a sink have their sync points in different places, so cutting stops at a second one. */
 static void plan_span(struct planning *planning, const struct span *span, chunk_list *chunks)
 {
 	bool wants_times = planning->trace->has_chunk_times;

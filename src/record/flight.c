@@ -3,8 +3,8 @@
 #include <signal.h>
 
 #include "base/parallel.h"
+#include "base/quantity.h"
 #include "base/text.h"
-#include "filter/quantity.h"
 #include "record/tracees.h"
 #include "symbols/demangle.h"
 

@@ -2,7 +2,7 @@
 
 #include <sys/prctl.h>
 
-#include "record/sampling/system_files.h"
+#include "base/system_files.h"
 
 static uint64_t next_number(char **line, int base)
 {

@@ -16,7 +16,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "record/sampling/system_files.h"
+#include "base/system_files.h"
 #include "wire/plan.h"
 
 /* Only blocks that have been used take memory. The rest is address space. */

@@ -1,5 +1,4 @@
-/* How the recorder calls the runtime in a process that it attaches to: through the entry point of the runtime's file.
- */
+/* How the recorder calls the runtime in a process that it attaches to: through its file's entry point. */
 #pragma once
 
 #include <stdbool.h>

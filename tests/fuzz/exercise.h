@@ -1,8 +1,29 @@
 /* What the fuzzers of formats do with a source that opens. */
 #pragma once
 
+#include <sys/mman.h>
+
 #include "analysis/profile.h"
+#include "base/file.h"
 #include "views/export/jsonl.h"
+
+typedef struct error *source_opener(int fd, const char *name, struct notices *notices, struct source **source);
+
+/* NULL if the bytes are refused. */
+static inline struct source *open_bytes(source_opener *opener, const void *bytes, size_t size)
+{
+	int fd = memfd_create("recording", 0);
+	struct source *source;
+
+	file_write(fd, bytes, size);
+
+	struct error *error = opener(fd, "input", NULL, &source);
+	if (!error)
+		return source;
+	error_destroy(error);
+	file_close_indirect(&fd);
+	return NULL;
+}
 
 /* What model/source.h promises of every segment. */
 static void check_contract(struct source *source)

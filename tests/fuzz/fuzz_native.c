@@ -2,11 +2,9 @@
  * The native reader and the views behind it. No fuzzer gets past checksums and compression, so an input that does not
  * start as a file does is taken as a description of one: see build_file().
  */
-#include <sys/mman.h>
 #include <zstd.h>
 
 #include "analysis/compensated.h"
-#include "base/file.h"
 #include "exercise.h"
 #include "formats/native/layout.h"
 #include "formats/native/native.h"
@@ -58,23 +56,16 @@ static void explain_slowest(struct source *source)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	int fd = memfd_create("recording", 0);
-	struct source *source;
 	AUTO_BUFFER(file);
 
 	if (native_recognizes(data, size))
 		buffer_append(&file, data, size);
 	else
 		build_file(cursor_over(data, size), &file);
-	file_write(fd, file.bytes, file.size);
 
-	struct error *error = native_open(fd, "input", NULL, &source);
-	if (error) {
-		error_destroy(error);
-		file_close_indirect(&fd);
+	struct source *source = open_bytes(native_open, file.bytes, file.size);
+	if (!source)
 		return 0;
-	}
-
 	if (source->summary.call_cost)
 		source = compensated_source_create(source);
 	explain_slowest(source);

@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "filter/quantity.h"
+#include "base/quantity.h"
 #include "formats/uftrace/folder.h"
 
 typedef __typeof__(((struct folder *)0)->records) record_list;

@@ -1,5 +1,4 @@
-/* What follows a record: a call's values, each padded to four bytes, or an event's data. Values are appended to `out`.
- */
+/* What follows a record: a call's values, each padded to four bytes, or an event's data. Values go to `out`. */
 #pragma once
 
 #include "formats/uftrace/folder.h"

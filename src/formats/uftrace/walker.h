@@ -1,5 +1,4 @@
-/* Turns one task's records, and the kernel's, into events that nest. From one bookmark it always gives the same ones.
- */
+/* Turns a task's records, and the kernel's, into events that nest. One bookmark always gives the same ones. */
 #pragma once
 
 #include "formats/uftrace/folder.h"

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/system_files.h"
 #include "record/program.h"
-#include "record/sampling/system_files.h"
 #include "record/tracees.h"
 
 #define PATIENCE_FOR_THREAD (3 * SECOND)

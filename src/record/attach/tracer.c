@@ -10,7 +10,7 @@
 
 #include "base/file.h"
 #include "base/map.h"
-#include "record/sampling/system_files.h"
+#include "base/system_files.h"
 
 static struct error *explain_refusal(pid_t pid, pid_t tid, int cause)
 {

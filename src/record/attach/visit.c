@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/system_files.h"
 #include "base/text.h"
 #include "hook/known.h"
 #include "record/proc_maps.h"
-#include "record/sampling/system_files.h"
 #include "symbols/symbol_table.h"
 
 static bool is_code(const struct perf_map *map)

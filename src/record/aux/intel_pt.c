@@ -1,8 +1,8 @@
 /* Intel PT, with the terms and the defaults of perf-intel-pt(1). */
 #include <inttypes.h>
 
+#include "base/system_files.h"
 #include "record/aux/trace_unit.h"
-#include "record/sampling/system_files.h"
 
 enum { USUAL_PERIOD = 3 };
 

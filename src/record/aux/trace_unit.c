@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <unistd.h>
 
+#include "base/system_files.h"
 #include "base/text.h"
 #include "record/sampling/pmu.h"
-#include "record/sampling/system_files.h"
 
 const struct trace_unit *trace_unit_named(const char *name)
 {

@@ -1,5 +1,4 @@
-/* The kinds of PMU that write to an AUX area: how each is set up from its folder in sysfs, and what a decoder is told.
- */
+/* The kinds of PMU that write to an AUX area: how each is set up from sysfs, and what a decoder is told. */
 #pragma once
 
 #include <stdbool.h>

@@ -2,11 +2,11 @@
 
 #include <ctype.h>
 
+#include "base/system_files.h"
 #include "base/text.h"
 #include "record/aux/trace_unit.h"
 #include "record/sampling/event_names.h"
 #include "record/sampling/pmu.h"
-#include "record/sampling/system_files.h"
 #include "record/sampling/tracepoints.h"
 
 enum { NAME_LIMIT = 1024, MOST_PRECISE = 3 };

@@ -5,8 +5,8 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/system_files.h"
 #include "base/text.h"
-#include "record/sampling/system_files.h"
 #include "symbols/jit_dump.h"
 #include "symbols/jit_map.h"
 

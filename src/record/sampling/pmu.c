@@ -3,8 +3,8 @@
 #include <ctype.h>
 #include <errno.h>
 
+#include "base/system_files.h"
 #include "base/text.h"
-#include "record/sampling/system_files.h"
 
 static __u64 *config_word(struct perf_event_attr *attr, const char *name)
 {

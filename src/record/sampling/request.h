@@ -1,9 +1,9 @@
 /* What `sample` is asked to do. Zero stands for the default throughout. */
 #pragma once
 
+#include "base/system_files.h"
 #include "record/output.h"
 #include "record/sampling/event_list.h"
-#include "record/sampling/system_files.h"
 
 enum call_graph { CALL_GRAPH_DWARF, CALL_GRAPH_FRAME_POINTER, CALL_GRAPH_NONE };
 

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/system_files.h"
 #include "base/text.h"
-#include "record/sampling/system_files.h"
 
 enum { FIRST_LINE_SIZE = 256, FIRST_JAVA_WITH_MAPS = 16 };
 

@@ -4,8 +4,8 @@
 #include <mntent.h>
 #include <unistd.h>
 
+#include "base/system_files.h"
 #include "base/text.h"
-#include "record/sampling/system_files.h"
 
 /* A new string, or NULL. */
 static char *events_folder(void)

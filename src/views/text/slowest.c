@@ -58,7 +58,8 @@ static void write_summary(struct page *page, const char *function)
 	write_duration(page, ", max ", found->longest);
 	buffer_u8(&page->text, '\n');
 	if (!found->has_switches)
-		buffer_text(&page->text, "# There are no scheduling events, so waiting cannot be told from running.\n");
+		buffer_text(&page->text,
+			    "# There are no scheduling events: no thread left its CPU, or that is not known.\n");
 	else if (source_fact(page->view->source, FACT_HIDDEN_WAITS))
 		buffer_text(&page->text,
 			    "# The recording was filtered, and a wait that was left out counts as running.\n");
