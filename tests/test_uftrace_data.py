@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import WORKLOADS, Recording, build, run, tracelace, uftrace
+from harness import WORKLOADS, Recording, build, tracelace, uftrace
 
 pytestmark = pytest.mark.sanitized
 
