@@ -6,7 +6,7 @@ import { byId } from "./text.js";
  * @typedef {{task: number, tid: number, name: string, lanes: number}} Thread
  * @typedef {Named & {depth: number, total: number, self: number}} Frame
  * @typedef {{total: number, losses: string, frames: Frame[]}} Flame
- * @typedef {Named & {count: number, total: number, self: number, mean: number, longest: number}} Row
+ * @typedef {Named & {count: number, total: number, self: number, ended: number, mean: number, longest: number}} Row
  * @typedef {[task: number, lane: number, begin: number, end: number, subject: number, count: number]} Span
  * @typedef {Named & {begin: number, end: number, arguments: string, result: string, flags: number}} Call
  * @typedef {{name: string, event: string, duration: number, complete: boolean,

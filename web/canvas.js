@@ -17,7 +17,8 @@ export function themeColour(name) {
 
 /** @param {number} hue @param {number} saturation @param {number} [strength] from 0, the palest */
 export function tint(hue, saturation, strength = 0) {
-  return isDark() ? `hsl(${hue} ${saturation * 0.6}% ${30 + strength}%)` : `hsl(${hue} ${saturation}% ${83 - strength}%)`;
+  if (isDark()) return `hsl(${hue} ${saturation * 0.7}% ${27 + strength * 0.8}%)`;
+  return `hsl(${hue} ${saturation}% ${83 - strength}%)`;
 }
 
 /**
@@ -68,7 +69,7 @@ export function paintBox(pen, { x, y, width, name, colour, ink, note, isOutlined
     pen.fillText(fitted(pen, name, width - 8), x + 4, y + ROW / 2);
 
     const after = pen.measureText(name).width + 11;
-    pen.globalAlpha *= 0.6;
+    pen.globalAlpha *= 0.68;
     if (note && after + pen.measureText(note).width + 4 < width) pen.fillText(note, x + after, y + ROW / 2);
   }
   pen.globalAlpha = 1;
@@ -79,14 +80,24 @@ export function paintBox(pen, { x, y, width, name, colour, ink, note, isOutlined
 
 /** A canvas as large as its scroller, which shows part of something taller. */
 export class Surface {
-  /** @param {HTMLElement} scroller @param {() => void} paint @param {(x: number, y: number) => string[]} describe */
+  /**
+   * @param {HTMLElement} scroller @param {() => void} paint
+   * @param {(x: number, y: number) => string[] | Promise<string[]>} describe gives the lines of the tooltip
+   */
   constructor(scroller, paint, describe) {
+    let moves = 0;
+
     this.scroller = scroller;
     this.canvas = /** @type {HTMLCanvasElement} */ (scroller.firstElementChild);
     scroller.onscroll = paint;
     new ResizeObserver(paint).observe(scroller);
-    this.canvas.onmousemove = event => showTip(event, event.buttons ? [] : describe(...this.place(event)));
-    this.canvas.onmouseleave = event => showTip(event, []);
+    this.canvas.onmousemove = this.canvas.onmouseleave = async event => {
+      const move = ++moves;
+      const lines = event.buttons || event.type === "mouseleave" ? [] : await describe(...this.place(event));
+
+      if (move === moves) showTip(event, lines);
+    };
+    addEventListener("keydown", () => byId("tip").hidden = true);
   }
 
   /** @param {MouseEvent} event @returns {[number, number]} */

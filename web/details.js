@@ -1,8 +1,8 @@
 /* The panel for what is chosen: a call's values, and its function's figures, durations and source. */
 import { ask, isExported, oneAtATime } from "./answers.js";
-import { change, chosenStretch, isChosen, state, watchOnly } from "./state.js";
-import { figureColumns } from "./table.js";
-import { button, byId, countText, durationText, element } from "./text.js";
+import { change, chooseFunction, chosenStretch, isChosen, matchesSearch, state, watchOnly } from "./state.js";
+import { figureColumns, wholeOf, withShare } from "./table.js";
+import { button, byId, countText, durationText, element, shareText } from "./text.js";
 import { LANE } from "./timeline.js";
 
 /**
@@ -11,6 +11,7 @@ import { LANE } from "./timeline.js";
  */
 const ENDINGS = [[4, "paused"], [16, "unwound, without returning"], [32, "not within the recording"],
   [64, "unseen, at this time at the latest"]];
+const HEAVIEST = 8;
 
 /** @param {string[][]} pairs those with no value are left out */
 function definitions(pairs) {
@@ -25,9 +26,8 @@ function callSection(call) {
   if (state.callLane < LANE.calls)
     return [element("h2", "", state.callLane === LANE.marks ? "Mark" : "Gap"),
       definitions([["At", at], ["Says", call.arguments]])];
-  return [element("h3", "", "This call"),
-    definitions([["Began", at], ["Took", durationText(call.end - call.begin, 1)], ["Arguments", call.arguments],
-      ["Returned", call.result], ...ENDINGS.filter(([flag]) => call.flags & flag).map(([, how]) => ["Ended", how])])];
+  return [definitions([["Began", at], ["Took", durationText(call.end - call.begin, 1)], ["Arguments", call.arguments],
+    ["Returned", call.result], ...ENDINGS.filter(([flag]) => call.flags & flag).map(([, how]) => ["Ended", how])])];
 }
 
 /**
@@ -53,10 +53,12 @@ async function durationsSection(id, timeline) {
   const { bars, slowest, median, p99 } = await ask("durations", { ...chosenStretch(), ...bar, function: id });
   if (!bars.length) return [];
 
+  const threadText = (/** @type {number} */ task) => timeline.threads
+    .filter(thread => thread.task === task && timeline.threads.length > 1).map(({ tid }) => `thread ${tid}, `).join("");
   const calls = slowest.map(({ duration, end, task, lane }) => button("slow", () => {
     change({ callTask: task, callLane: lane, callTime: end });
     timeline.reveal(end - duration, end);
-  }, element("b", "", durationText(duration)), `at ${durationText(Math.max(end - duration, 0), 1000)}`));
+  }, element("b", "", durationText(duration)), `${threadText(task)}at ${durationText(Math.max(end - duration, 0), 1000)}`));
 
   return [element("h3", "", "Durations"), histogram(bars),
     element("p", "ends", ...[durationText(bars[0].least), `median ${durationText(median)} · p99 ${durationText(p99)}`,
@@ -75,6 +77,31 @@ async function sourceSection(id) {
     lines.length ? element("pre", "", ...numbered) : element("p", "", "To see it here, allow its folder with --source-dir.")];
 }
 
+/**
+ * For when nothing is chosen.
+ * @param {import("./answers.js").Row[]} rows
+ */
+function summarySection(rows) {
+  const whole = wholeOf(rows), matches = rows.filter(row => matchesSearch(row.function));
+  const share = shareText(wholeOf(matches), whole);
+  const heaviest = matches.sort((a, b) => b.self - a.self).slice(0, HEAVIEST).map(row => withShare(
+    button("heavy", () => chooseFunction(row), element("span", "", row.function), shareText(row.self, whole)),
+    row.self / whole));
+
+  return [element("h2", "", state.search ? `${countText(matches.length)} of ${countText(rows.length)} functions match` :
+    "Heaviest functions"), element("p", "", state.search ? `Together, ${share} without callees` : "Without their callees"),
+  element("div", "heaviest", ...heaviest)];
+}
+
+/** @param {import("./answers.js").Row[]} rows @param {import("./answers.js").Row} row @param {string} event */
+function figuresSection(rows, row, event) {
+  const figures = figureColumns(rows, event).map(({ title, text }) =>
+    element("div", "", element("p", "", title), text(row)));
+
+  return [element("h3", "", state.rangeTo || state.task ? "In the selection" : "In the whole recording"),
+    element("div", "figures", ...figures)];
+}
+
 /** @param {string} event @param {import("./timeline.js").Timeline | null} timeline */
 async function fillDetails(event, timeline) {
   const isEvent = state.callLane >= LANE.calls ? !event : state.callLane > 0;
@@ -86,13 +113,12 @@ async function fillDetails(event, timeline) {
   if (call && state.callLane >= LANE.calls && !isChosen(call))
     return change({ function: call.function, module: call.module });
   if (!state.function)
-    return panel.replaceChildren(...call ? parts : [element("p", "", "Click a call or a function to see more of it.")]);
-  panel.replaceChildren(element("h2", "", state.function), element("p", "", state.module), ...parts);
+    return panel.replaceChildren(...call ? parts : summarySection(await ask("table", chosenStretch())));
+  panel.replaceChildren(element("hgroup", "", element("h2", "", state.function), element("p", "", state.module)),
+    ...parts);
 
   const rows = await ask("table", chosenStretch()), row = rows.find(isChosen), { id } = row || call || { id: 0 };
-  if (row)
-    panel.append(element("h3", "", event ? "Samples" : "All calls"),
-      definitions(figureColumns(rows, event).map(({ title, text }) => [title, text(row)])));
+  if (row) panel.append(...figuresSection(rows, row, event));
   if (id && !isExported) {
     const source = await sourceSection(id), durations = timeline && !event ? await durationsSection(id, timeline) : [];
 
@@ -104,5 +130,5 @@ async function fillDetails(event, timeline) {
 /** @param {import("./answers.js").Recording} recording @param {import("./timeline.js").Timeline | null} timeline */
 export function startDetails({ event }, timeline) {
   watchOnly(() => [chosenStretch(), state.function, state.module, state.callTask, state.callLane, state.callTime,
-    state.most], oneAtATime(byId("details"), () => fillDetails(event, timeline)));
+    state.most, state.function || state.search], oneAtATime(byId("details"), () => fillDetails(event, timeline)));
 }

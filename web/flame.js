@@ -43,6 +43,7 @@ export class FlameGraph {
     /** @type {ReturnType<typeof layOut>} */
     this.frames = [];
     this.total = 0;
+    this.isLoaded = false;
     this.surface = new Surface(byId("flame"), () => this.paint(), (x, y) => this.describe(x, y));
     this.surface.canvas.onclick = event => {
       const frame = this.find(...this.surface.place(event));
@@ -54,6 +55,7 @@ export class FlameGraph {
 
       change({ focus: frame ? this.frames.indexOf(frame) + 1 : 0 });
     };
+    byId("focus").onclick = () => change({ focus: 0 });
     watchOnly(() => [chosenStretch(), state.inverted], oneAtATime(byId("flame"), () => this.load()));
     watch(() => this.paint());
   }
@@ -67,6 +69,7 @@ export class FlameGraph {
     const kind = state.inverted ? "inverted" : "flame", flame = await ask(kind, chosenStretch());
     const { baseline } = this.recording, stacks = new Map();
 
+    this.isLoaded = true;
     this.total = flame.total;
     this.frames = layOut(flame, stacks, kind === "inverted");
     if (baseline) {
@@ -92,7 +95,7 @@ export class FlameGraph {
   }
 
   paint() {
-    const place = this.placing(), ink = themeColour("ink");
+    const place = this.placing(), ink = themeColour("ink"), focus = this.frames[state.focus - 1];
     const visible = this.frames.map(frame => ({ frame, ...place(frame) })).filter(({ width }) => width > 0.3);
     const pen = this.surface.start(visible.reduce((lowest, { y }) => Math.max(lowest, y), 0) + ROW + MARGIN);
 
@@ -105,7 +108,8 @@ export class FlameGraph {
       paintBox(pen, { ...box, name: frame.function, colour, ink, note, isOutlined: isChosen(frame) && box.width > 8 });
     }
     pen.fillStyle = themeColour("faint");
-    if (!visible.length) pen.fillText("Nothing to show here.", 14, 20);
+    if (!visible.length) pen.fillText(this.isLoaded ? "Nothing to show here." : "Adding up…", 14, 20);
+    byId("focus").textContent = focus && state.tab !== "table" ? `Widened: ${focus.function}  ✕` : "";
   }
 
   /** @param {number} growth */

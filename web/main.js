@@ -39,7 +39,17 @@ async function chooseHeaviestMatch() {
   if (rows.length) chooseFunction(rows.reduce((best, row) => row.total > best.total ? row : best));
 }
 
+/** @param {PointerEvent} down */
+function resizeTimeline(down) {
+  const handle = byId("handle"), height = byId("timeline").offsetHeight;
+
+  handle.setPointerCapture(down.pointerId);
+  handle.onpointermove = event => byId("timeline").style.height = `${height + event.clientY - down.clientY}px`;
+  handle.onlostpointercapture = () => handle.onpointermove = null;
+}
+
 function connectControls() {
+  byId("handle").onpointerdown = resizeTimeline;
   byId("theme").onclick = flipTheme;
   byId("help").onclick = showKeys;
   byId("tab-flame").onclick = () => change({ tab: "flame" });
@@ -88,7 +98,7 @@ ask("recording").then(recording => {
   byId("about").textContent = `${durationText(duration)} of ${event ? `${event} samples` : "calls"}`;
   byId("notice").textContent = complete ? "" : "This recording was cut short or is damaged.";
   byId("diff-text").textContent = baseline ? `Against ${baseline.name}: red is more here, blue is less` : "";
-  byId("timeline").hidden = isExported;
+  byId("timeline").hidden = byId("handle").hidden = byId("legend").hidden = isExported;
   readAddress();
   addEventListener("hashchange", readAddress);
   if (isExported) change({ rangeFrom: 0, rangeTo: 0, task: 0 });

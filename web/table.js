@@ -11,17 +11,32 @@ import { amountText, button, byId, countText, durationText, element, shareText }
 
 const MOST_ROWS = 500;
 
+/** @param {Row[]} rows */
+export function wholeOf(rows) {
+  return rows.reduce((sum, row) => sum + row.self, 0);
+}
+
+/**
+ * Shades as much of its width as the share is.
+ * @param {HTMLElement} shaded @param {number} share
+ */
+export function withShare(shaded, share) {
+  shaded.classList.add("share");
+  shaded.style.setProperty("--share", `${100 * share}%`);
+  return shaded;
+}
+
 /** @param {Row[]} rows @param {string} event @returns {Column[]} the columns of figures */
 export function figureColumns(rows, event) {
-  const whole = rows.reduce((sum, row) => sum + row.self, 0);
+  const whole = wholeOf(rows);
   /** @type {Column[]} */
   const columns = [
     { key: "self", title: "Self %", text: row => shareText(row.self, whole) },
     { key: "self", title: "Self", text: row => amountText(row.self, event) },
     { key: "total", title: "Total", text: row => amountText(row.total, event) },
     { key: "count", title: event ? "Samples" : "Calls", text: row => countText(row.count) },
-    { key: "mean", title: "Mean", text: row => durationText(row.mean) },
-    { key: "longest", title: "Longest", text: row => durationText(row.longest) },
+    { key: "mean", title: "Mean", text: row => row.ended ? durationText(row.mean) : "–" },
+    { key: "longest", title: "Longest", text: row => row.ended ? durationText(row.longest) : "–" },
   ];
 
   return event ? columns.slice(0, -2) : columns;
@@ -35,14 +50,15 @@ function heading({ key, title }) {
   return element("th", key, button("", sort, title, isSorted && title !== "Self %" ? state.ascending ? " ▴" : " ▾" : ""));
 }
 
-/** @param {Row} row @param {Column[]} columns */
-function tableRow(row, columns) {
+/** @param {Row} row @param {Column[]} columns @param {number} whole */
+function tableRow(row, columns, whole) {
   const cells = columns.map(({ key, text }) => element("td", key, text(row))), swatch = element("span", "swatch");
   const made = element("tr", isChosen(row) ? "chosen" : "", ...cells);
 
   swatch.style.background = colourOf(row.function);
   cells[0].prepend(swatch);
   cells[0].title = row.function;
+  withShare(cells[2], row.self / whole);
   made.tabIndex = 0;
   made.onclick = () => chooseFunction(row);
   made.onkeydown = event => event.key === "Enter" && chooseFunction(row);
@@ -58,13 +74,17 @@ async function fillTable(event) {
   const columns = [{ key: "function", title: "Function", text: row => row.function },
     { key: "module", title: "Module", text: row => row.module }, ...figureColumns(all, event)];
   const { key } = columns.find(column => column.key === state.sort) || columns[2];
+  const whole = wholeOf(all), focused = byId("table").querySelector("tr:focus");
   const more = rows.length > MOST_ROWS ? `The first ${MOST_ROWS} of ${countText(rows.length)}; search for others.` : "";
 
   rows.sort((a, b) => (Number(a[key] > b[key]) - Number(a[key] < b[key])) * (state.ascending ? 1 : -1));
   byId("table").replaceChildren(element("table", "",
     element("caption", "", rows.length ? more : "No function matches."),
     element("thead", "", element("tr", "", ...columns.map(heading))),
-    element("tbody", "", ...rows.slice(0, MOST_ROWS).map(row => tableRow(row, columns)))));
+    element("tbody", "", ...rows.slice(0, MOST_ROWS).map(row => tableRow(row, columns, whole)))));
+
+  const chosen = byId("table").querySelector("tr.chosen");
+  if (focused && chosen instanceof HTMLElement) chosen.focus();
 }
 
 /** @param {import("./answers.js").Recording} recording */

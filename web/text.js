@@ -2,9 +2,10 @@
 
 /** @param {number} nanoseconds @param {number} [step] the least difference that must show */
 export function durationText(nanoseconds, step) {
-  const power = Math.min(3, Math.floor(Math.log10(Math.max(Math.abs(nanoseconds), 1)) / 3));
+  const size = Math.abs(step ? nanoseconds : Number(nanoseconds.toPrecision(3)));
+  const digits = String(Math.floor(size)).length, power = Math.min(3, Math.floor((digits - 1) / 3));
   const value = nanoseconds / 1000 ** power;
-  const decimals = step ? Math.ceil(3 * power - Math.log10(step) - 1e-9) : 3 - Math.abs(value).toFixed(0).length;
+  const decimals = step ? Math.ceil(3 * power - Math.log10(step) - 1e-9) : 3 - (digits - 3 * power);
 
   return `${value.toFixed(power ? Math.max(decimals, 0) : 0)} ${["ns", "µs", "ms", "s"][power]}`;
 }

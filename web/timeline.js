@@ -1,6 +1,7 @@
 /* A track for each thread. What the server last sent is drawn at once at the new scale, until the finer picture comes. */
 import { ask, oneAtATime } from "./answers.js";
-import { colourOf, fitted, FONT, paintBox, ROW, startPainting, Surface, themeColour } from "./canvas.js";
+import { colourOf, fitted, FONT, paintBox, ROW, Surface, themeColour } from "./canvas.js";
+import { extent, GUTTER, paintRange, paintRuler, ticksOf } from "./ruler.js";
 import { change, state, watch, watchOnly } from "./state.js";
 import { byId, countText, durationText } from "./text.js";
 
@@ -8,7 +9,7 @@ import { byId, countText, durationText } from "./text.js";
 
 /** As in src/views/web/sketch.h. */
 export const LANE = { absences: 0, marks: 1, gaps: 2, samples: 3, calls: 4 };
-const GUTTER = 160, STRIP = 20, NARROWEST = 20, PATIENCE = 100;
+const STRIP = 20, NARROWEST = 20, PATIENCE = 100;
 
 export class Timeline {
   /** @param {import("./answers.js").Recording} recording */
@@ -17,6 +18,7 @@ export class Timeline {
     /** @type {import("./answers.js").Thread[]} */
     this.threads = [];
     this.isExact = false;
+    this.pointer = 0;
     /** @type {Map<string, Span[]>} by task and lane */
     this.lanes = new Map();
     /** @type {Record<number, import("./answers.js").Named>} */
@@ -31,6 +33,8 @@ export class Timeline {
     this.ruler.onpointerdown = this.surface.canvas.onpointerdown = event => this.press(event);
     this.surface.canvas.ondblclick = event => event.offsetX > GUTTER && this.zoomToChoice();
     byId("timeline").addEventListener("wheel", event => this.turnWheel(event), { passive: false });
+    byId("timeline").onpointermove = event => this.pointer = event.offsetX;
+    byId("timeline").onpointerleave = () => this.pointer = 0;
     addEventListener("resize", load);
     watchOnly(() => [state.from, state.to], load);
     watch(() => this.paint());
@@ -108,58 +112,15 @@ export class Timeline {
   paint() {
     const tracks = this.tracks(), pen = this.surface.start(tracks.length ? tracks[tracks.length - 1].bottom : 0);
     const shown = tracks.filter(track => this.surface.shows(track.top, track.bottom - track.top));
+    const view = this.view, range = this.dragged || [state.rangeFrom, state.rangeTo];
+    const top = this.surface.scroller.scrollTop, height = this.surface.canvas.clientHeight;
 
-    this.paintRuler(pen);
+    paintRuler(this.ruler, view, range, this.recording.duration);
+    pen.fillStyle = themeColour("line");
+    ticksOf(view).forEach(({ x }) => pen.fillRect(x, top, 1, height));
     shown.forEach(track => this.paintTrack(pen, track));
-    this.paintRange(pen, this.surface.scroller.scrollTop, this.surface.canvas.clientHeight);
+    paintRange(pen, view, range, top, height);
     shown.forEach(track => this.paintHeading(pen, track));
-  }
-
-  /** @param {CanvasRenderingContext2D} below takes the grid */
-  paintRuler(below) {
-    const { from, to, scale } = this.view, pen = startPainting(this.ruler), height = this.ruler.clientHeight;
-    const power = 10 ** Math.max(Math.floor(Math.log10(110 / scale)), 0);
-    const step = power * ([1, 2, 5].find(factor => factor * power * scale >= 110) || 10);
-    const line = themeColour("line"), faint = themeColour("faint");
-
-    pen.fillStyle = themeColour("panel");
-    pen.fillRect(0, 0, this.ruler.clientWidth, height);
-    for (let time = Math.ceil(from / step) * step; time <= to; time += step) {
-      const x = Math.round(GUTTER + (time - from) * scale);
-
-      pen.fillStyle = below.fillStyle = line;
-      pen.fillRect(x, 0, 1, height);
-      below.fillRect(x, this.surface.scroller.scrollTop, 1, this.surface.canvas.clientHeight);
-      pen.fillStyle = faint;
-      pen.fillText(time ? durationText(time, step) : "0", x + 5, height / 2);
-    }
-    pen.fillStyle = faint;
-    pen.fillText(`${durationText(to - from)} in view`, 14, height / 2);
-    pen.fillStyle = line;
-    pen.fillRect(0, height - 1, this.ruler.clientWidth, 1);
-    this.paintRange(pen, 0, height);
-  }
-
-  /**
-   * Where a stretch lies on the canvas, cut to its edges.
-   * @param {number} begin @param {number} end
-   */
-  extent(begin, end, view = this.view) {
-    const x = GUTTER + Math.max(begin - view.from, 0) * view.scale;
-
-    return { x, width: GUTTER + (Math.min(end, view.to) - view.from) * view.scale - x };
-  }
-
-  /** @param {CanvasRenderingContext2D} pen @param {number} top @param {number} height */
-  paintRange(pen, top, height) {
-    const [begin, end] = this.dragged || [state.rangeFrom, state.rangeTo], { x, width } = this.extent(begin, end);
-
-    if (end <= begin || width < 0) return;
-    pen.fillStyle = themeColour("wash");
-    pen.fillRect(x, top, width, height);
-    pen.fillStyle = themeColour("accent");
-    pen.fillRect(x, top, 1, height);
-    pen.fillRect(x + width, top, 1, height);
   }
 
   /** @param {CanvasRenderingContext2D} pen @param {ReturnType<Timeline["tracks"]>[0]} track */
@@ -170,7 +131,7 @@ export class Timeline {
       const fills = colours.map(themeColour);
 
       for (const [, , begin, end, subject] of this.spansOf(track.task, lane)) {
-        const { x, width } = this.extent(begin, end, view);
+        const { x, width } = extent(view, begin, end);
 
         pen.fillStyle = fills[subject];
         if (width >= 0) pen.fillRect(x, track.top + y, Math.max(width, least), height);
@@ -186,8 +147,9 @@ export class Timeline {
 
       if (!this.surface.shows(y, ROW)) continue;
       for (const [, , begin, end, subject, count] of this.spansOf(track.task, lane)) {
-        const box = this.extent(begin, end, view), name = this.names[subject].function;
-        const note = box.width > 60 && count > 1 && !this.recording.event ? `in a run of ${countText(count)} calls` : "";
+        const box = extent(view, begin, end), name = this.names[subject].function;
+        const note = box.width < 60 || this.recording.event || !this.isExact ? "" :
+          count > 1 ? `in a run of ${countText(count)} calls` : durationText(end - begin);
         const isOutlined = hasChoice && begin < state.callTime && state.callTime <= end;
 
         if (box.width >= 0) paintBox(pen, { ...box, y, name, note, ink, isOutlined, colour: colourOf(name) });
@@ -230,16 +192,20 @@ export class Timeline {
   }
 
   /** @param {number} x @param {number} y */
-  describe(x, y) {
-    const { span } = this.find(x, y);
+  async describe(x, y) {
+    const { track, span } = this.find(x, y);
+    if (track && x < GUTTER) return [track.name, x < 26 ? "Fold or unfold" : "Click to add up this thread alone"];
     if (!span) return [];
 
-    const [, lane, begin, end, subject, count] = span, length = durationText(end - begin);
+    const [task, lane, begin, end, subject, count] = span, length = durationText(end - begin);
     const titles = [subject ? "Pre-empted" : "Asleep", "Mark", "Gap: events were lost"];
     const title = lane < LANE.calls ? titles[lane] : this.names[subject].function;
 
     if (count > 1) return [title, `and its neighbours: ${countText(count)} in ${length}. Zoom in to tell them apart.`];
-    return end > begin ? [title, length] : [title];
+    if (lane !== LANE.marks && lane !== LANE.gaps) return [title, length];
+
+    const point = await ask("event", { task, lane, from: begin });
+    return [title, point ? point.arguments : ""];
   }
 
   /** @param {Span} span @param {number} time */
@@ -255,13 +221,15 @@ export class Timeline {
     const { track, span, time } = this.find(x, y);
 
     if (span) {
-      this.choose(span, time);
+      if (span[1] !== LANE.absences) this.choose(span, time);
     } else if (track && x < 26) {
       const others = state.folded.split(".").filter(task => task && Number(task) !== track.task);
 
       change({ folded: [...others, ...track.isFolded ? [] : [track.task]].join(".") });
     } else if (track && x < GUTTER) {
       change({ task: state.task === track.task ? 0 : track.task, focus: 0 });
+    } else {
+      change({ callLane: 0, function: "", module: "" });
     }
   }
 
@@ -295,7 +263,8 @@ export class Timeline {
 
   /** @param {WheelEvent} event */
   turnWheel(event) {
-    if (event.ctrlKey || event.metaKey) this.zoom(Math.exp(event.deltaY / 250), this.timeAt(event.offsetX));
+    this.pointer = event.offsetX;
+    if (event.ctrlKey || event.metaKey) this.zoom(Math.exp(event.deltaY / 250));
     else if (Math.abs(event.deltaX) > Math.abs(event.deltaY)) this.pan(event.deltaX / this.view.width);
     else return;
     event.preventDefault();
@@ -309,8 +278,13 @@ export class Timeline {
     change({ from, to: from + length });
   }
 
-  /** @param {number} factor @param {number} fixed the time that stays where it is */
-  zoom(factor, fixed = this.view.from + this.view.length / 2) {
+  /**
+   * The time under the pointer stays where it is, or else the middle.
+   * @param {number} factor
+   */
+  zoom(factor) {
+    const fixed = this.pointer > GUTTER ? this.timeAt(this.pointer) : this.view.from + this.view.length / 2;
+
     this.show(fixed - (fixed - this.view.from) * factor, this.view.length * factor);
   }
 
@@ -319,15 +293,19 @@ export class Timeline {
     this.show(this.view.from + this.view.length * share, this.view.length);
   }
 
+  scrollToChoice() {
+    const track = this.tracks().find(({ task }) => task === state.callTask);
+    const y = track ? track.top + STRIP + Math.max(state.callLane - LANE.calls, 0) * ROW : 0;
+
+    if (state.callLane && !this.surface.shows(y + 2 * ROW, -3 * ROW)) this.surface.scroller.scrollTop = y - 4 * ROW;
+  }
+
   /**
    * With a margin, and with the chosen call's row in sight.
    * @param {number} begin @param {number} end
    */
   reveal(begin, end) {
-    const track = this.tracks().find(({ task }) => task === state.callTask);
-    const y = track ? track.top + STRIP + Math.max(state.callLane - LANE.calls, 0) * ROW : 0;
-
-    if (state.callLane && !this.surface.shows(y + 4 * ROW, -4 * ROW)) this.surface.scroller.scrollTop = y - 4 * ROW;
+    this.scrollToChoice();
     this.show(begin - (end - begin) / 8, (end - begin) * 1.25);
   }
 
@@ -347,18 +325,45 @@ export class Timeline {
   }
 
   /**
+   * The nearest span before (-1) or after (1) one, in its lane. It may be out of sight.
+   * @param {Span} now @param {number} across
+   */
+  async neighbour(now, across) {
+    const [task, lane, begin, end] = now, near = this.spansOf(task, lane), { length, width } = this.view;
+    let next = near[near.indexOf(now) + across];
+
+    // Each look is farther and coarser. What it finds may be a run, so the last look is at the scale of the view.
+    for (let reach = length; !next && reach < 64 * this.recording.duration; reach *= 64) {
+      const [from, to] = across > 0 ? [end, end + reach] : [Math.max(begin - reach, 0), begin];
+      const beyond = (/** @type {Span} */ span) =>
+        span[0] === task && span[1] === lane && (across > 0 ? span[3] > end : span[2] < begin);
+      const nearest = (/** @type {Span[]} */ spans) => spans.filter(beyond)[across > 0 ? "shift" : "pop"]();
+      const far = nearest((await ask("timeline", { from, to, width })).spans);
+
+      if (!far) continue;
+      this.show((across > 0 ? far[2] : far[3]) - length / 2, length);
+      await this.load();
+      next = nearest(this.spansOf(task, lane)) || now;
+    }
+    return next;
+  }
+
+  /**
    * Chooses a neighbour of the chosen call, or at first the outermost.
    * @param {number} across @param {number} down
    */
-  step(across, down) {
+  async step(across, down) {
     const now = state.callLane && this.chosenSpan(), [first] = this.threads;
     let next = first && this.spansOf(first.task, LANE.calls).find(Boolean);
 
-    if (now) {
+    if (now && across) {
+      next = await this.neighbour(now, across);
+    } else if (now) {
       const spans = now[1] + down >= LANE.calls ? this.spansOf(now[0], now[1] + down) : [];
 
-      next = down ? spans.find(span => span[3] > now[2] && span[2] < now[3]) : spans[spans.indexOf(now) + across];
+      next = spans.find(span => span[3] > now[2] && span[2] < now[3]);
     }
     if (next) this.choose(next, next[2]);
+    this.scrollToChoice();
   }
 }

@@ -7,7 +7,7 @@ enum { GLANCES = 512 };
 struct glance {
 	size_t segment;
 	uint64_t end; /* of the last segment that it stands for */
-	span_list spans;
+	span_list spans; /* each from when its call began */
 };
 
 struct draft {
@@ -45,30 +45,28 @@ static void take_glance(void *context, unsigned worker, size_t index)
 	for (uint16_t lane = LANE_CALLS; lane < LANE_LIMIT && reader_read(reader, &call, 1) &&
 					 call.kind == EVENT_ENTER && call.flags & EVENT_CARRIED;
 	     lane++)
-		array_push(&glance->spans, (struct span){ call.time, glance->end, call.function, 1, call.task, lane,
-							  .began_earlier = true, .goes_on = true });
+		array_push(&glance->spans,
+			   (struct span){ call.time - MIN(call.value, call.time), glance->end, call.function, 1,
+					  call.task, lane, .began_earlier = true, .goes_on = true });
 }
 
 span_list draft_draw(struct source *source, struct stretch stretch, uint64_t grain)
 {
 	struct draft draft = { source, .readers = readers_create() };
 	struct sketch sketch = { grain, stretch.from, stretch.to, .joins_parts = true };
-	const span_list *before = &(span_list){ 0 };
 
 	choose_segments(&draft, stretch);
 	parallel_for(draft.glances.count, take_glance, &draft);
 	readers_destroy(draft.readers);
 	array_for_each(glance, &draft.glances) {
-		bool is_shared = true;
+		uint64_t now = source->segments.items[glance->segment].begin;
+		uint64_t before = glance > draft.glances.items ? source->segments.items[glance[-1].segment].begin : 0;
 
-		for (size_t i = 0; i < glance->spans.count; i++) {
-			struct span span = glance->spans.items[i];
-
-			is_shared = is_shared && i < before->count && before->items[i].subject == span.subject;
-			span.began_earlier = is_shared;
-			sketch_add(&sketch, &span);
+		array_for_each(span, &glance->spans) {
+			span->began_earlier = span->begin <= before;
+			span->begin = now;
+			sketch_add(&sketch, span);
 		}
-		before = &glance->spans;
 	}
 	array_for_each(glance, &draft.glances)
 		array_deinit(&glance->spans);

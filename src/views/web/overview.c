@@ -4,6 +4,8 @@
 
 /* A segment's sketch serves until the segment is this many pixels wide. */
 enum { SKETCH_WIDTH = 32 };
+/* Frames that two samples share are drawn across this many pixels between them, or a busy machine would shred them. */
+enum { BRIDGE_WIDTH = 32 };
 
 static uint64_t grain_of(const struct segment *segment)
 {
@@ -164,7 +166,7 @@ static void draw_stack(struct sketch *sketch, const struct call_tree *stacks, ui
 		sample.count = depth > 0;
 		sample.subject = depth ? path[--depth] : 0;
 		is_shared &= sample.count && open->count && open->subject == sample.subject &&
-			     open->end >= sample.begin;
+			     open->end + BRIDGE_WIDTH * sketch->grain >= sample.begin;
 		if (is_shared) {
 			open->end = sample.end;
 			continue;
@@ -214,9 +216,11 @@ span_list overview_draw(const struct overview *overview, struct stretch stretch,
 	for (size_t i = 0, wide = 0; i < source->segments.count; i++) {
 		bool is_wide = wide < drawing.wide.count && drawing.wide.items[wide] == i;
 		const span_list *spans = is_wide ? &drawing.finer[wide++] : &overview->sketches[i];
+		bool is_shown = stretch_overlaps(stretch, &source->segments.items[i]);
 
-		if (stretch_overlaps(stretch, &source->segments.items[i]))
-			array_for_each(span, spans)
+		/* Parts that are out of sight still say when a call began and ended. */
+		array_for_each(span, spans)
+			if (is_shown || span->began_earlier || span->goes_on)
 				sketch_add(&sketch, span);
 		if (is_wide)
 			free(spans->items);

@@ -41,6 +41,7 @@ static void append_row(const struct viewer *viewer, const struct digest_row *row
 		      "{\"count\":%" PRIu64 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64 ",\"mean\":%" PRIu64
 		      ",\"longest\":%" PRIu64 ",",
 		      row->count, row->total, row->self, row->sum / MAX(row->ended, 1), row->longest);
+	buffer_printf(out, "\"ended\":%" PRIu64 ",", row->ended);
 	viewer_append_subject(viewer, &subject, out);
 	buffer_text(out, "}");
 }
