@@ -47,7 +47,7 @@ def measure_viewer(path: str) -> None:
                 fetch(f"{address}{name}?width={WIDTH}")
                 show(f"view: {label}", f"{time.perf_counter() - start:8.2f} s")
 
-            busiest = max(ask(f"{address}table"), key=lambda row: row["count"])["id"]
+            busiest = max(ask(f"{address}table"), key=lambda row: int(row["count"]))["id"]
             for label, question in [("zoom or pan", f"timeline?width={WIDTH}"), ("flame graph of a range", "flame?"),
                                     ("the same, inverted", "inverted?"), ("table of a range", "table?"),
                                     ("histogram and slowest calls", f"durations?function={busiest}")]:

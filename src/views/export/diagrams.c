@@ -86,8 +86,7 @@ static void write_dot_arrow(struct diagram *diagram, const struct arrow *arrow)
 	buffer_printf(&diagram->text, " [xlabel = \"%" PRIu64 "\"]\n", arrow->count);
 }
 
-/* A label may hold HTML, Markdown, formulas and icons ("fa:fa-car"), so only what is known to be plain stays as it is.
- */
+/* A label may hold HTML, Markdown, formulas and icons ("fa:fa-car"), so only what is known to be plain is left. */
 static void escape_for_mermaid(struct buffer *out, const char *at)
 {
 	uint8_t byte = (uint8_t)*at;
