@@ -13,6 +13,14 @@ void call_tree_deinit(struct call_tree *tree)
 	map_deinit(&tree->by_place);
 }
 
+void call_tree_clear(struct call_tree *tree)
+{
+	tree->nodes.count = 0;
+	array_push(&tree->nodes, (struct call_node){ .subject = UINT32_MAX });
+	tree->losses = (struct losses){ 0 };
+	map_clear(&tree->by_place);
+}
+
 uint32_t call_tree_look_up(struct call_tree *tree, uint32_t parent, enum node_kind kind, uint32_t subject)
 {
 	uint64_t place = (uint64_t)parent << 32 | (subject << 3 | kind);
@@ -35,21 +43,6 @@ uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, const struct cal
 	node->own_count += like->own_count;
 	node->self += like->self;
 	return child;
-}
-
-void call_tree_absorb(struct call_tree *tree, struct call_tree *part)
-{
-	if (tree->nodes.count) {
-		AUTO_FREE uint32_t *merged = memory_allocate(part->nodes.count, sizeof(*merged));
-
-		for (size_t i = 1; i < part->nodes.count; i++)
-			merged[i] = call_tree_add(tree, merged[part->nodes.items[i].parent], &part->nodes.items[i]);
-		losses_add(&tree->losses, part->losses);
-		call_tree_deinit(part);
-	} else {
-		*tree = *part;
-	}
-	*part = (struct call_tree){ 0 };
 }
 
 static int compare_nodes(const void *left, const void *right, void *context)
@@ -78,15 +71,11 @@ static void sort_children(struct call_tree *tree, struct call_node *parent, node
 		nodes[children->items[i]].next_sibling = i + 1 < children->count ? children->items[i + 1] : 0;
 }
 
-void call_tree_finish(struct call_tree *tree)
+void call_tree_add_up(struct call_tree *tree)
 {
-	node_list children = { 0 };
-
-	map_deinit(&tree->by_place);
 	for (uint32_t number = (uint32_t)tree->nodes.count; number--;) {
 		struct call_node *node = &tree->nodes.items[number], *parent = &tree->nodes.items[node->parent];
 
-		sort_children(tree, node, &children);
 		node->count += node->own_count;
 		node->total += node->self;
 		if (!number)
@@ -98,6 +87,16 @@ void call_tree_finish(struct call_tree *tree)
 		node->next_sibling = parent->first_child;
 		parent->first_child = number;
 	}
+}
+
+void call_tree_finish(struct call_tree *tree)
+{
+	node_list children = { 0 };
+
+	map_deinit(&tree->by_place);
+	call_tree_add_up(tree);
+	array_for_each(node, &tree->nodes)
+		sort_children(tree, node, &children);
 	array_deinit(&children);
 }
 

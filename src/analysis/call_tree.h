@@ -40,6 +40,8 @@ typedef ARRAY(uint32_t) node_list;
 
 void call_tree_init(struct call_tree *tree, const struct measure *measure);
 void call_tree_deinit(struct call_tree *tree);
+/* Empties it, and keeps its memory for another of about its size. */
+void call_tree_clear(struct call_tree *tree);
 
 /* The finished tree of a recording, read on every core, with a root for each program. */
 void call_tree_read(struct call_tree *tree, struct source *source, const struct measure *measure, struct labels *labels,
@@ -63,10 +65,9 @@ static inline uint32_t call_tree_child(struct call_tree *tree, uint32_t parent, 
 /* Adds the figures of `like` to the child that has its subject, and returns that. */
 uint32_t call_tree_add(struct call_tree *tree, uint32_t parent, const struct call_node *like);
 
-/* Moves all of `part` into `tree`, which may be zeroed, as `part` is afterwards. Neither is finished. */
-void call_tree_absorb(struct call_tree *tree, struct call_tree *part);
-
-/* Adds up totals, and puts children in order: calls as they were first made, and otherwise the heaviest first. */
+/* Adds up totals, and links children in no particular order. */
+void call_tree_add_up(struct call_tree *tree);
+/* The same, but puts children in order: calls as they were first made, and otherwise the heaviest first. */
 void call_tree_finish(struct call_tree *tree);
 
 /* The node after all that lies below `node`, in a walk of what lies below `top`; or 0. `depth` follows it. */

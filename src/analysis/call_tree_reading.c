@@ -29,6 +29,15 @@ static void add_segment(void *context, unsigned number, size_t index)
 	progress_report(job->progress, ++job->segments_done, job->source->segments.count);
 }
 
+static void merge(struct call_tree *tree, const struct call_tree *part)
+{
+	AUTO_FREE uint32_t *merged = memory_allocate(part->nodes.count, sizeof(*merged));
+
+	for (size_t i = 1; i < part->nodes.count; i++)
+		merged[i] = call_tree_add(tree, merged[part->nodes.items[i].parent], &part->nodes.items[i]);
+	losses_add(&tree->losses, part->losses);
+}
+
 void call_tree_read(struct call_tree *tree, struct source *source, const struct measure *measure, struct labels *labels,
 		    struct progress *progress)
 {
@@ -41,9 +50,10 @@ void call_tree_read(struct call_tree *tree, struct source *source, const struct 
 		tree_grower_init(&workers[i].grower, &groups, measure);
 	parallel_for(source->segments.count, add_segment, &job);
 
-	*tree = (struct call_tree){ 0 };
+	*tree = workers->grower.tree;
+	workers->grower.tree = (struct call_tree){ 0 };
 	for (struct worker *worker = workers; worker < workers + parallel_workers(); worker++) {
-		call_tree_absorb(tree, &worker->grower.tree);
+		merge(tree, &worker->grower.tree);
 		tree_grower_deinit(&worker->grower);
 		reader_destroy(worker->reader);
 	}

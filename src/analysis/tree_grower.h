@@ -25,6 +25,12 @@ static inline uint32_t tree_row(enum node_kind kind, uint32_t subject)
 	return kind == NODE_ABSENCE ? subject : ABSENCES + subject;
 }
 
+static inline struct call_node tree_row_node(uint32_t row)
+{
+	return row < ABSENCES ? (struct call_node){ row, .kind = NODE_ABSENCE } :
+				(struct call_node){ row - ABSENCES, .kind = NODE_FUNCTION };
+}
+
 void tree_groups_init(struct tree_groups *groups, struct labels *labels);
 void tree_groups_deinit(struct tree_groups *groups);
 /* Turns the node's subject from a group into the function or task that stands for it. */

@@ -66,6 +66,15 @@ void map_put(struct map *map, uint64_t key, uint64_t value)
 	}
 }
 
+void map_clear(struct map *map)
+{
+	if (map->count <= map->capacity / 64)
+		map_deinit(map);
+	else
+		memset(map->entries, 0, map->capacity * sizeof(*map->entries));
+	map->count = 0;
+}
+
 void map_deinit(struct map *map)
 {
 	free(map->entries);

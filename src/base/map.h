@@ -18,6 +18,8 @@ uint64_t map_get(const struct map *map, uint64_t key);
 /* A value of zero removes the key. */
 void map_put(struct map *map, uint64_t key, uint64_t value);
 void map_deinit(struct map *map);
+/* Empties it, and keeps its memory unless most of that was unused. */
+void map_clear(struct map *map);
 
 static inline void *map_get_pointer(const struct map *map, uint64_t key)
 {

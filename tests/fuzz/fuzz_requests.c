@@ -2,6 +2,7 @@
 #include <assert.h>
 
 #include "../unit/random_source.h"
+#include "base/cursor.h"
 #include "base/text.h"
 #include "views/web/request.h"
 

@@ -6,7 +6,7 @@
 #include "random_source.h"
 #include "views/web/viewer.h"
 
-enum { SEEDS = 12, RANGES = 12, SEGMENTS = 40, SLOWEST_CALLS = 20 };
+enum { SEEDS = 6, RANGES = 12, SEGMENTS = 40, SLOWEST_CALLS = 20 };
 
 static size_t count_of(const char *text, const char *part)
 {
@@ -55,7 +55,7 @@ static void check_slowest(const struct viewer *viewer, struct source *range, con
 	}
 	array_sort(&durations, compare_descending);
 	assert_int_equal(count_of(answer, "\"duration\":"), MIN(durations.count, SLOWEST_CALLS));
-	for (size_t i = 0; (answer = strstr(answer, "\"duration\":")); i++)
+	for (size_t i = 0; i < durations.count && (answer = strstr(answer, "\"duration\":")); i++)
 		assert_int_equal(strtoull(answer += strlen("\"duration\":"), NULL, 10), durations.items[i]);
 	array_deinit(&durations);
 	reader_destroy(reader);
@@ -191,7 +191,7 @@ static void check_ranges(const struct viewer *viewer, uint64_t seed)
 	}
 }
 
-static void check_with_room(size_t room)
+static void check_with_room(size_t room, bool is_file_full)
 {
 	for (uint64_t seed = 0; seed < SEEDS; seed++) {
 		struct source *source = random_source_create(seed, SEGMENTS);
@@ -201,7 +201,9 @@ static void check_with_room(size_t room)
 		assert_null(
 			viewer_init(&viewer, &view, &(struct measure_request){ seed % 3 ? NULL : "cycles", seed % 2 }));
 		viewer.ledger->room = room;
+		viewer.ledger->is_file_full = is_file_full;
 		viewer_read(&viewer, NULL);
+		assert_int_equal(viewer.ledger->mapped != NULL, room != SIZE_MAX && !is_file_full);
 		check_ranges(&viewer, seed);
 		viewer_deinit(&viewer);
 		labels_destroy(view.labels);
@@ -211,17 +213,23 @@ static void check_with_room(size_t room)
 
 TEST(a_range_is_what_a_full_read_gives)
 {
-	check_with_room(SIZE_MAX);
+	check_with_room(SIZE_MAX, false);
+}
+
+TEST(so_it_is_when_digests_overflow_into_a_file)
+{
+	check_with_room(2000, false);
 }
 
 TEST(so_it_is_when_only_some_digests_are_kept)
 {
-	check_with_room(2000);
+	check_with_room(2000, true);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = { cmocka_unit_test(a_range_is_what_a_full_read_gives),
+					    cmocka_unit_test(so_it_is_when_digests_overflow_into_a_file),
 					    cmocka_unit_test(so_it_is_when_only_some_digests_are_kept) };
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,15 +1,22 @@
 /*
- * All is varints. A stack is how far back its parent is, its subject and kind, and its self time. A row is its number,
- * six figures and the size of its bars. A bar is its number, its longest call and its counts.
+ * Numbers are varints. A stack is its label, how far back its parent begins, its self time and the time below it; and
+ * if there is any, the list of its children. A row is its number, six figures and the size of its bars. A bar is its
+ * number, how far into it its longest call is, a byte for which of its counts are not 0, and those.
  */
 #include "views/web/digest.h"
 
-enum { KIND_BITS = 3 };
+enum { NUMBER_LIMIT = 10 };
 
 struct row_tally {
 	uint64_t count, total, self;
 	uint32_t open; /* how many of the nodes on the way down are its own */
 	bool is_listed;
+};
+
+/* A node on the way down, and where it and its list of children begin. Either is 0 if it is not written. */
+struct step {
+	uint32_t row;
+	size_t start, list;
 };
 
 void digester_init(struct digester *digester, struct tree_groups *groups, const struct measure *measure)
@@ -23,6 +30,8 @@ void digester_deinit(struct digester *digester)
 {
 	tree_grower_deinit(&digester->grower);
 	array_deinit(&digester->tallies);
+	array_deinit(&digester->rows);
+	buffer_deinit(&digester->bytes);
 }
 
 void digester_add(struct digester *digester, const struct event *events, size_t count)
@@ -38,63 +47,116 @@ void digester_add(struct digester *digester, const struct event *events, size_t 
 	tree_grower_add(&digester->grower, events, count);
 }
 
-static void pack_stacks(const struct call_tree *tree, struct buffer *out)
+static inline void pack(struct buffer *out, const uint64_t *numbers, size_t count)
 {
-	for (uint32_t number = 1; number < tree->nodes.count; number++) {
-		const struct call_node *node = &tree->nodes.items[number];
+	char *at = buffer_reserve(out, count * NUMBER_LIMIT);
 
-		buffer_varint(out, number - node->parent);
-		buffer_varint(out, (uint64_t)node->subject << KIND_BITS | node->kind);
-		buffer_varint(out, node->self);
+	for (size_t i = 0; i < count; i++) {
+		uint64_t number = numbers[i];
+
+		for (; number >= 0x80; number >>= 7)
+			*at++ = (char)(number | 0x80);
+		*at++ = (char)number;
 	}
+	out->size = (size_t)(at - out->bytes);
 }
 
-void digest_add_stacks(const struct digest *digest, struct call_tree *tree, node_list *scratch)
+static size_t begin_list(struct buffer *out)
 {
-	struct cursor in = cursor_over(digest->parts[DIGEST_STACKS].bytes, digest->parts[DIGEST_STACKS].size);
-
-	scratch->count = 0;
-	array_push(scratch, 0);
-	while (cursor_left(&in)) {
-		uint32_t parent = scratch->items[scratch->count - cursor_varint(&in)];
-		uint64_t what = cursor_varint(&in);
-		uint32_t node = call_tree_child(tree, parent, what % (1 << KIND_BITS), (uint32_t)(what >> KIND_BITS));
-
-		tree->nodes.items[node].self += cursor_varint(&in);
-		array_push(scratch, node);
-	}
-	losses_add(&tree->losses, digest->losses);
+	buffer_u32(out, 0);
+	return out->size;
 }
 
-/* Returns the rows that the finished tree has. In a recursion, only the outermost node adds to the total. */
-static node_list tally_rows(struct digester *digester)
+static void end_list(struct buffer *out, size_t list)
+{
+	memcpy(out->bytes + list - sizeof(uint32_t), &(uint32_t){ (uint32_t)(out->size - list) }, sizeof(uint32_t));
+}
+
+/* In a recursion, only the outermost node adds to the total. */
+static void tally_node(struct digester *digester, uint32_t row, const struct call_node *node)
+{
+	array_extend(&digester->tallies, (size_t)row + 1);
+
+	struct row_tally *tally = &digester->tallies.items[row];
+	bool is_outermost = !tally->open++;
+
+	if (!tally->is_listed)
+		array_push(&digester->rows, row);
+	tally->is_listed = true;
+	tally->count += is_outermost || !digester->grower.tree.counts_add_up ? node->count : 0;
+	tally->total += is_outermost ? node->total : 0;
+	tally->self += node->self;
+}
+
+/* `parent` is NULL for a program. */
+static struct step go_down(struct digester *digester, const struct call_node *node, const struct step *parent)
+{
+	struct buffer *out = &digester->bytes;
+	struct step step = { .row = parent ? tree_row(node->kind, node->subject) : node->subject };
+
+	if (parent)
+		tally_node(digester, step.row, node);
+	if (!node->total)
+		return step;
+	step.start = out->size;
+	pack(out,
+	     (uint64_t[]){ step.row, parent ? step.start - parent->start : 0, node->self, node->total - node->self },
+	     4);
+	step.list = node->total > node->self ? begin_list(out) : 0;
+	return step;
+}
+
+/* Tallies the rows on the way. */
+static void pack_stacks(struct digester *digester, struct digest *digest)
 {
 	const struct call_tree *tree = &digester->grower.tree;
-	node_list rows = { 0 }, path = { 0 };
+	size_t roots = begin_list(&digester->bytes);
+	ARRAY(struct step) path = { 0 };
 
-	for (uint32_t at = tree->nodes.items->first_child, depth = 0; at; at = call_tree_next(tree, 0, at, &depth)) {
+	for (uint32_t at = tree->nodes.items->first_child, depth = 0; at;) {
 		const struct call_node *node = &tree->nodes.items[at];
-		uint32_t row = tree_row(node->kind, node->subject);
+		struct step step = go_down(digester, node, depth ? array_last(&path) : NULL);
 
-		if (node->kind == NODE_PROGRAM)
-			continue;
-		while (path.count >= depth)
-			digester->tallies.items[path.items[--path.count]].open--;
-		array_push(&path, row);
-		array_extend(&digester->tallies, (size_t)row + 1);
-
-		struct row_tally *tally = &digester->tallies.items[row];
-		bool is_outermost = !tally->open++;
-
-		if (!tally->is_listed)
-			array_push(&rows, row);
-		tally->is_listed = true;
-		tally->count += is_outermost || !tree->counts_add_up ? node->count : 0;
-		tally->total += is_outermost ? node->total : 0;
-		tally->self += node->self;
+		array_push(&path, step);
+		digest->stacks++;
+		digest->weight += node->self;
+		digest->earliest = MIN(digest->earliest, node->first_time);
+		at = call_tree_next(tree, 0, at, &depth);
+		for (; path.count > (at ? depth : 0); path.count--) {
+			if (path.count > 1)
+				digester->tallies.items[array_last(&path)->row].open--;
+			if (array_last(&path)->list)
+				end_list(&digester->bytes, array_last(&path)->list);
+		}
 	}
+	end_list(&digester->bytes, roots);
 	array_deinit(&path);
-	return rows;
+}
+
+static void pack_bar(size_t number, const struct bar *bar, struct buffer *out)
+{
+	uint64_t counts[BUCKETS_A_BAR];
+	unsigned used = 0, count = 0;
+
+	for (unsigned i = 0; i < BUCKETS_A_BAR; i++) {
+		counts[count] = bar->counts[i];
+		count += bar->counts[i] != 0;
+		used |= (unsigned)(bar->counts[i] != 0) << i;
+	}
+	pack(out, (uint64_t[]){ number, bar->longest - bar_least(number) }, 2);
+	buffer_u8(out, (uint8_t)used);
+	pack(out, counts, count);
+}
+
+bool digest_next_bar(struct packed *bars, size_t *number, struct bar *bar)
+{
+	if (bars->at == bars->end)
+		return false;
+	*number = packed_number(&bars->at);
+	bar->longest = bar_least(*number) + packed_number(&bars->at);
+	for (unsigned used = *bars->at++, i = 0; i < BUCKETS_A_BAR; i++)
+		bar->counts[i] = used >> i & 1 ? packed_number(&bars->at) : 0;
+	return true;
 }
 
 static void pack_row(uint32_t row, const struct row_tally *tally, const struct durations *durations,
@@ -104,90 +166,71 @@ static void pack_row(uint32_t row, const struct row_tally *tally, const struct d
 
 	bars->size = 0;
 	array_for_each(bar, &durations->bars) {
-		if (!bar_count(bar))
+		if (!bar->longest && !bar->counts[0])
 			continue;
 		ended += bar_count(bar);
 		longest = bar->longest;
-		buffer_varint(bars, (uint64_t)(bar - durations->bars.items));
-		buffer_varint(bars, bar->longest);
-		for (size_t i = 0; i < BUCKETS_A_BAR; i++)
-			buffer_varint(bars, bar->counts[i]);
+		pack_bar((size_t)(bar - durations->bars.items), bar, bars);
 	}
 
 	uint64_t fields[] = {
 		row, tally->count, tally->total, tally->self, ended, durations->sum, longest, bars->size
 	};
-	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		buffer_varint(out, fields[i]);
+	pack(out, fields, COUNT_OF(fields));
 	buffer_append(out, bars->bytes, bars->size);
 }
 
-bool digest_next_row(struct cursor *rows, struct digest_row *row)
+bool digest_next_row(struct packed *rows, struct digest_row *row)
 {
-	if (!cursor_left(rows))
-		return false;
-	row->number = (uint32_t)cursor_varint(rows);
-	row->count = cursor_varint(rows);
-	row->total = cursor_varint(rows);
-	row->self = cursor_varint(rows);
-	row->ended = cursor_varint(rows);
-	row->sum = cursor_varint(rows);
-	row->longest = cursor_varint(rows);
-	row->bars = cursor_slice(rows, cursor_varint(rows));
-	return true;
-}
+	const uint8_t *at = rows->at;
 
-bool digest_next_bar(struct cursor *bars, size_t *number, struct bar *bar)
-{
-	if (!cursor_left(bars))
+	if (at == rows->end)
 		return false;
-	*number = cursor_varint(bars);
-	bar->longest = cursor_varint(bars);
-	for (size_t i = 0; i < BUCKETS_A_BAR; i++)
-		bar->counts[i] = cursor_varint(bars);
+	row->number = (uint32_t)packed_number(&at);
+	row->count = packed_number(&at);
+	row->total = packed_number(&at);
+	row->self = packed_number(&at);
+	row->ended = packed_number(&at);
+	row->sum = packed_number(&at);
+	row->longest = packed_number(&at);
+
+	size_t size = packed_number(&at);
+	row->bars = (struct packed){ at, rows->at = at + size };
 	return true;
 }
 
 /* Leaves the tallies and the durations empty. */
-static void pack_rows(struct digester *digester, struct buffer *out)
+static void pack_rows(struct digester *digester)
 {
-	node_list rows = tally_rows(digester);
 	AUTO_BUFFER(bars);
 
 	array_extend(&digester->grower.durations, digester->tallies.count);
-	array_for_each(row, &rows) {
+	array_for_each(row, &digester->rows) {
 		struct durations *durations = &digester->grower.durations.items[*row];
 
-		pack_row(*row, &digester->tallies.items[*row], durations, &bars, out);
+		pack_row(*row, &digester->tallies.items[*row], durations, &bars, &digester->bytes);
 		digester->tallies.items[*row] = (struct row_tally){ 0 };
 		durations->sum = 0;
 		array_deinit(&durations->bars);
 	}
-	array_deinit(&rows);
+	digester->rows.count = 0;
 }
 
 struct digest digester_finish(struct digester *digester)
 {
 	struct call_tree *tree = &digester->grower.tree;
-	struct measure measure = tree->measure;
 	struct digest digest = { .losses = tree->losses, .earliest = UINT64_MAX };
 
-	call_tree_finish(tree);
-	pack_stacks(tree, &digest.parts[DIGEST_STACKS]);
-	pack_rows(digester, &digest.parts[DIGEST_ROWS]);
-	for (uint32_t root = tree->nodes.items->first_child; root; root = tree->nodes.items[root].next_sibling)
-		digest.earliest = MIN(digest.earliest, tree->nodes.items[root].first_time);
+	digester->bytes.size = 0;
+	call_tree_add_up(tree);
+	pack_stacks(digester, &digest);
+	pack_rows(digester);
+	digest.bytes = (const uint8_t *)digester->bytes.bytes;
+	digest.size = digester->bytes.size;
 	digest.task = digester->tasks_in_all == digester->tasks_in_any ? digester->tasks_in_all : 0;
 
 	digester->tasks_in_all = UINT32_MAX;
 	digester->tasks_in_any = 0;
-	call_tree_deinit(tree);
-	call_tree_init(tree, &measure);
+	call_tree_clear(tree);
 	return digest;
-}
-
-void digest_deinit(struct digest *digest)
-{
-	for (size_t i = 0; i < DIGEST_PARTS; i++)
-		buffer_deinit(&digest->parts[i]);
 }

@@ -1,25 +1,19 @@
-/* What one segment adds up to, packed small: its stacks, and for each function a row of figures and its durations. */
+/*
+ * What one segment adds up to, packed small: its tree of stacks, and for each function a row of figures and durations.
+ * The bytes never come from a recording, so they are read unchecked.
+ */
 #pragma once
 
 #include "analysis/tree_grower.h"
 #include "base/buffer.h"
-#include "base/cursor.h"
-
-enum digest_part { DIGEST_STACKS, DIGEST_ROWS, DIGEST_PARTS };
 
 struct digest {
-	struct buffer parts[DIGEST_PARTS];
+	const uint8_t *bytes; /* the stacks, as the children of nothing, and then the rows */
+	size_t size;
+	uint64_t stacks, weight; /* how many there are, and their self times together */
 	struct losses losses;
 	uint64_t earliest; /* of what it counts. Time off the CPU can begin before the segment does */
 	uint32_t task; /* that of all its events; 0 if they have several, or there are none */
-};
-
-/* The figures are those of a struct totals. */
-struct digest_row {
-	uint32_t number; /* as tree_row() gives it */
-	uint64_t count, total, self;
-	uint64_t ended, sum, longest; /* of the calls that ended */
-	struct cursor bars;
 };
 
 /* Makes one digest after another. */
@@ -27,25 +21,71 @@ struct digester {
 	struct tree_grower grower;
 	uint32_t tasks_in_all, tasks_in_any; /* the bits of their numbers */
 	ARRAY(struct row_tally) tallies; /* by row */
+	node_list rows; /* those in use */
+	struct buffer bytes;
 	char apart[64]; /* from the next worker's cache lines */
 };
 
 void digester_init(struct digester *digester, struct tree_groups *groups, const struct measure *measure);
 void digester_deinit(struct digester *digester);
 void digester_add(struct digester *digester, const struct event *events, size_t count);
-/* The digest of the segment that was added since the last one. */
+/* The digest of the segment that was added since the last one. Its bytes last until the next. */
 struct digest digester_finish(struct digester *digester);
 
-void digest_deinit(struct digest *digest);
+/* What is left of a list of stacks, rows or bars. */
+struct packed {
+	const uint8_t *at, *end;
+};
 
-/* Adds only self times and losses. The subjects are groups. `scratch` saves allocating. */
-void digest_add_stacks(const struct digest *digest, struct call_tree *tree, node_list *scratch);
-
-static inline struct cursor digest_rows(const struct digest *digest)
+/* A list is its size in four bytes, and then its items. */
+static inline struct packed packed_list(const uint8_t *list)
 {
-	return cursor_over(digest->parts[DIGEST_ROWS].bytes, digest->parts[DIGEST_ROWS].size);
+	uint32_t size;
+
+	memcpy(&size, list, sizeof(size));
+	return (struct packed){ list + sizeof(size), list + sizeof(size) + size };
+}
+
+static inline uint64_t packed_number(const uint8_t **at)
+{
+	uint64_t number = 0;
+
+	for (unsigned shift = 0;; shift += 7) {
+		number |= (uint64_t)(**at & 0x7f) << shift;
+		if (*(*at)++ < 0x80)
+			return number;
+	}
+}
+
+struct digest_stack {
+	uint32_t label; /* tree_row(); or, if it has no parent, a program's group */
+	uint64_t self, total;
+	const uint8_t *parent, *children; /* a stack and a list, or NULL */
+};
+
+/* Leaves `at` at its list of children if it has one, and otherwise at what follows it. */
+static inline struct digest_stack digest_read_stack(const uint8_t **at)
+{
+	const uint8_t *start = *at;
+	uint32_t label = (uint32_t)packed_number(at);
+	uint64_t back = packed_number(at), self = packed_number(at), below = packed_number(at);
+
+	return (struct digest_stack){ label, self, self + below, back ? start - back : NULL, below ? *at : NULL };
+}
+
+/* The figures are those of a struct totals. */
+struct digest_row {
+	uint32_t number; /* as tree_row() gives it */
+	uint64_t count, total, self;
+	uint64_t ended, sum, longest; /* of the calls that ended */
+	struct packed bars;
+};
+
+static inline struct packed digest_rows(const struct digest *digest)
+{
+	return (struct packed){ packed_list(digest->bytes).end, digest->bytes + digest->size };
 }
 
 /* Each returns false at the end. */
-bool digest_next_row(struct cursor *rows, struct digest_row *row);
-bool digest_next_bar(struct cursor *bars, size_t *number, struct bar *bar);
+bool digest_next_row(struct packed *rows, struct digest_row *row);
+bool digest_next_bar(struct packed *bars, size_t *number, struct bar *bar);

@@ -1,4 +1,7 @@
-/* The flame graphs of a stretch. */
+/*
+ * The flame graphs of a stretch. A compiler has millions of distinct stacks, so the digests' trees are never merged.
+ * They are walked side by side, a level at a time, and only below frames that are wide enough to show.
+ */
 #include <inttypes.h>
 
 #include "base/parallel.h"
@@ -7,135 +10,261 @@
 
 /* A frame is left out if it is no wider than one part in FLAME_PARTS, or deeper than FLAME_DEPTH. */
 enum { FLAME_PARTS = 20000, FLAME_DEPTH = 512 };
+/* Every stack starts a walk of the inverted graph, which is made in slices if they are more than this. */
+enum { MOST_WALKERS = 4 << 20, PREFETCHED = 16 };
+enum { LABEL_OF_PROGRAM = 1 << 30 };
 
-/* As for samples, so that the heaviest come first. */
-static const struct measure by_weight = { .of_samples = true };
-
-struct gatherer {
-	struct call_tree tree;
-	node_list scratch;
-	char apart[64]; /* from the next worker's cache lines */
+struct frame {
+	uint32_t parent, label;
+	uint64_t total, self;
+	uint32_t number; /* 0 unless it is shown */
+	uint32_t kind, subject; /* as in a struct call_node; set at the end */
 };
 
-static void gather(void *context, unsigned worker, size_t index, const struct digest *digest)
-{
-	struct gatherer *gatherer = (struct gatherer *)context + worker;
+/* Frame 0 stands above the roots. */
+typedef ARRAY(struct frame) frame_list;
 
-	(void)index;
-	digest_add_stacks(digest, &gatherer->tree, &gatherer->scratch);
+/* The share that one stack of one digest has in a frame. */
+struct walker {
+	const uint8_t *next; /* the stack's children or, when inverted, its parent; or NULL */
+	uint64_t weight;
+	uint32_t frame; /* among the level's; and once that is settled, among those shown */
+};
+
+struct walk {
+	ARRAY(struct walker) walkers;
+	frame_list level, shown;
+	struct map by_place; /* of the level's frames, from 1 */
+};
+
+struct flame {
+	const struct extract *extract;
+	uint64_t whole, narrowest;
+	size_t slices;
+	struct walk *walks; /* by slice */
+};
+
+/* Adds to the level's frame for the stack, and returns that. */
+static inline uint32_t arrive(struct walk *walk, uint32_t parent, const struct digest_stack *stack, uint64_t weight)
+{
+	uint32_t label = stack->label | (stack->parent ? 0 : LABEL_OF_PROGRAM);
+	uint64_t place = (uint64_t)parent << 32 | label, found = map_get(&walk->by_place, place);
+
+	if (!found) {
+		array_push(&walk->level, (struct frame){ parent, .label = label });
+		map_put(&walk->by_place, place, found = walk->level.count);
+	}
+	walk->level.items[found - 1].total += weight;
+	return (uint32_t)found - 1;
 }
 
-/* It is not finished. Returns its weight. */
-static uint64_t gather_tree(const struct viewer *viewer, const struct question *question, struct call_tree *tree)
+/* Shows the level's wide frames, and keeps the walkers that can go on from those. */
+static void settle(struct walk *walk, uint64_t narrowest)
 {
-	AUTO_FREE struct gatherer *gatherers = memory_allocate(parallel_workers(), sizeof(*gatherers));
-	struct window window;
-	struct source *source = window_init(&window, viewer->view->source, question->stretch);
-	uint64_t whole = 0;
+	size_t kept = 0;
 
-	for (unsigned i = 0; i < parallel_workers(); i++)
-		call_tree_init(&gatherers[i].tree, &by_weight);
-	ledger_visit(viewer->ledger, &window, source, DIGEST_STACKS, gather, gatherers);
-	*tree = (struct call_tree){ 0 };
-	for (unsigned i = 0; i < parallel_workers(); i++) {
-		call_tree_absorb(tree, &gatherers[i].tree);
-		array_deinit(&gatherers[i].scratch);
+	array_for_each(frame, &walk->level) {
+		walk->shown.items[frame->parent].self -= frame->total;
+		if (frame->total <= narrowest)
+			continue;
+		frame->self = frame->total;
+		frame->number = (uint32_t)walk->shown.count;
+		array_push(&walk->shown, *frame);
 	}
-	map_deinit(&tree->by_place);
-	for (size_t i = 1; i < tree->nodes.count; i++) {
-		tree_groups_name(&viewer->ledger->groups, &tree->nodes.items[i]);
-		whole += tree->nodes.items[i].self;
+	array_for_each(walker, &walk->walkers) {
+		walker->frame = walk->level.items[walker->frame].number;
+		walk->walkers.items[kept] = *walker;
+		kept += walker->frame && walker->next;
 	}
-	losses_complete(&tree->losses, source);
-	window_deinit(&window);
-	return whole;
+	walk->walkers.count = kept;
+	walk->level.count = 0;
+	map_clear(&walk->by_place);
+}
+
+static void step_down(struct walk *walk)
+{
+	size_t count = walk->walkers.count;
+
+	for (size_t i = 0; i < count; i++) {
+		struct walker from = walk->walkers.items[i];
+
+		__builtin_prefetch(walk->walkers.items[MIN(i + PREFETCHED, count - 1)].next);
+		for (struct packed children = packed_list(from.next); children.at < children.end;) {
+			struct digest_stack child = digest_read_stack(&children.at);
+			uint32_t frame = arrive(walk, from.frame, &child, child.total);
+
+			if (!child.children)
+				continue;
+			array_push(&walk->walkers, (struct walker){ child.children, .frame = frame });
+			children.at = packed_list(child.children).end;
+		}
+	}
+	walk->walkers.count -= count;
+	memmove(walk->walkers.items, walk->walkers.items + count, walk->walkers.count * sizeof(struct walker));
+}
+
+static void step_up(struct walk *walk)
+{
+	for (size_t i = 0, count = walk->walkers.count; i < count; i++) {
+		struct walker *walker = &walk->walkers.items[i];
+		struct digest_stack parent = digest_read_stack(&walker->next);
+
+		__builtin_prefetch(walk->walkers.items[MIN(i + PREFETCHED, count - 1)].next);
+		walker->frame = arrive(walk, walker->frame, &parent, walker->weight);
+		walker->next = parent.parent;
+	}
+}
+
+static void walk_on(struct walk *walk, void (*step)(struct walk *walk), unsigned levels, uint64_t narrowest)
+{
+	for (; levels && walk->walkers.count; levels--) {
+		step(walk);
+		settle(walk, narrowest);
+	}
+	array_deinit(&walk->walkers);
+	array_deinit(&walk->level);
+	map_deinit(&walk->by_place);
+}
+
+static void walk_from_roots(void *context, unsigned worker, size_t slice)
+{
+	struct flame *flame = context;
+	struct walk *walk = &flame->walks[slice];
+
+	(void)worker;
+	array_extend(&walk->shown, 1);
+	for (size_t i = 0; i < flame->extract->source->segments.count; i++)
+		array_push(&walk->walkers, (struct walker){ .next = flame->extract->digests[i].bytes });
+	walk_on(walk, step_down, FLAME_DEPTH, flame->narrowest);
+}
+
+/* A slice has all the stacks that end in some of the functions. */
+static void walk_from_leaves(void *context, unsigned worker, size_t slice)
+{
+	struct flame *flame = context;
+	struct walk walk = { 0 };
+
+	(void)worker;
+	array_extend(&walk.shown, 1);
+	for (size_t i = 0; i < flame->extract->source->segments.count; i++) {
+		for (struct packed all = packed_list(flame->extract->digests[i].bytes); all.at < all.end;) {
+			struct digest_stack leaf = digest_read_stack(&all.at);
+
+			all.at += leaf.children ? sizeof(uint32_t) : 0;
+			if (leaf.label % (uint32_t)flame->slices == slice && leaf.self)
+				array_push(&walk.walkers, (struct walker){ leaf.parent, leaf.self,
+									   arrive(&walk, 0, &leaf, leaf.self) });
+		}
+	}
+	settle(&walk, flame->narrowest);
+	walk_on(&walk, step_up, FLAME_DEPTH - 1, flame->narrowest);
+	flame->walks[slice] = walk;
+}
+
+/* Siblings together, the heaviest first. */
+static int compare_frames(const void *left, const void *right)
+{
+	const struct frame *a = left, *b = right;
+
+	if (a->parent != b->parent)
+		return COMPARE(a->parent, b->parent);
+	if (a->total != b->total)
+		return COMPARE(b->total, a->total);
+	return COMPARE(a->kind, b->kind) ?: COMPARE(a->subject, b->subject);
+}
+
+/* The frames of all slices, named and in order, with no frame 0. */
+static frame_list join_slices(const struct flame *flame, struct tree_groups *groups)
+{
+	frame_list frames = { 0 };
+
+	for (struct walk *walk = flame->walks; walk < flame->walks + flame->slices; walk++) {
+		uint32_t before = (uint32_t)frames.count;
+
+		for (size_t i = 1; i < walk->shown.count; i++) {
+			struct frame frame = walk->shown.items[i];
+			struct call_node node = tree_row_node(frame.label);
+
+			frame.number += before;
+			frame.parent += frame.parent ? before : 0;
+			if (frame.label & LABEL_OF_PROGRAM)
+				node = (struct call_node){ frame.label - LABEL_OF_PROGRAM, .kind = NODE_PROGRAM };
+			tree_groups_name(groups, &node);
+			frame.kind = node.kind;
+			frame.subject = node.subject;
+			array_push(&frames, frame);
+		}
+		array_deinit(&walk->shown);
+	}
+	array_sort(&frames, compare_frames);
+	return frames;
 }
 
 /* Parents come before their children. */
-static void append_frames(const struct viewer *viewer, const struct call_tree *tree, struct buffer *out)
+static void append_frames(const struct viewer *viewer, const frame_list *frames, struct buffer *out)
 {
-	const struct call_node *nodes = tree->nodes.items;
-	AUTO_FREE char *losses = losses_text(&tree->losses);
+	AUTO_FREE uint32_t *children = memory_allocate(frames->count + 1, sizeof(*children)); /* where they begin */
+	uint32_t path[FLAME_DEPTH + 1] = { 0 }, depth = 0;
 
-	buffer_printf(out, "{\"total\":%" PRIu64 ",\"losses\":", nodes->total);
-	text_append_json(out, losses ?: "");
-	buffer_text(out, ",\"frames\":[");
-	for (uint32_t at = nodes->first_child, depth = 0; at;) {
-		const struct call_node *node = &nodes[at];
+	for (uint32_t i = (uint32_t)frames->count; i--;)
+		children[frames->items[i].parent] = i;
+	for (;;) {
+		uint32_t at = children[path[depth]]++;
 
-		if (node->total <= nodes->total / FLAME_PARTS || depth >= FLAME_DEPTH) {
-			at = call_tree_skip(tree, 0, at, &depth);
+		if (at >= frames->count || frames->items[at].parent != path[depth]) {
+			if (!depth--)
+				return;
 			continue;
 		}
 		json_separate(out);
 		buffer_printf(out, "{\"depth\":%" PRIu32 ",\"total\":%" PRIu64 ",\"self\":%" PRIu64 ",", depth,
-			      node->total, node->self);
-		viewer_append_subject(viewer, node, out);
+			      frames->items[at].total, frames->items[at].self);
+		viewer_append_subject(viewer,
+				      &(struct call_node){ frames->items[at].subject, .kind = frames->items[at].kind },
+				      out);
 		buffer_text(out, "}");
-		at = call_tree_next(tree, 0, at, &depth);
+		path[++depth] = frames->items[at].number;
 	}
+}
+
+static void answer(const struct viewer *viewer, struct stretch stretch, bool is_inverted, struct buffer *out)
+{
+	struct extract extract;
+	struct flame flame = { .extract = &extract };
+	struct losses losses = { 0 };
+	uint64_t stacks = 0;
+
+	extract_init(&extract, viewer->ledger, stretch);
+	for (size_t i = 0; i < extract.source->segments.count; i++) {
+		flame.whole += extract.digests[i].weight;
+		stacks += extract.digests[i].stacks;
+		losses_add(&losses, extract.digests[i].losses);
+	}
+	losses_complete(&losses, extract.source);
+	flame.narrowest = flame.whole / FLAME_PARTS;
+	flame.slices = is_inverted ? (stacks / MOST_WALKERS + 1) * parallel_workers() : 1;
+	flame.walks = memory_allocate(flame.slices, sizeof(*flame.walks));
+	parallel_for(flame.slices, is_inverted ? walk_from_leaves : walk_from_roots, &flame);
+	extract_deinit(&extract);
+
+	frame_list frames = join_slices(&flame, &viewer->ledger->groups);
+	AUTO_FREE char *lost = losses_text(&losses);
+
+	buffer_printf(out, "{\"total\":%" PRIu64, flame.whole);
+	json_append_text(out, "losses", lost);
+	buffer_text(out, ",\"frames\":[");
+	append_frames(viewer, &frames, out);
 	buffer_text(out, "]}");
+	array_deinit(&frames);
+	free(flame.walks);
 }
 
 void answer_flame(const struct viewer *viewer, const struct question *question, struct buffer *out)
 {
-	struct call_tree tree;
-
-	gather_tree(viewer, question, &tree);
-	call_tree_finish(&tree);
-	append_frames(viewer, &tree, out);
-	call_tree_deinit(&tree);
-}
-
-/* A stack's self time on its way from the leaf to the root. */
-struct climber {
-	uint32_t at, end; /* in the tree, and in the inverted one */
-	uint64_t weight;
-};
-
-/* A level at a time, so that nothing grows below a frame too narrow to show. All of it would be many times the tree. */
-static void invert(struct call_tree *inverted, const struct call_tree *tree, uint64_t narrowest)
-{
-	const struct call_node *nodes = tree->nodes.items;
-	ARRAY(struct climber) climbers = { 0 };
-	ARRAY(uint64_t) totals = { 0 };
-
-	for (uint32_t leaf = 1; leaf < tree->nodes.count; leaf++)
-		if (nodes[leaf].self)
-			array_push(&climbers, (struct climber){ leaf, 0, nodes[leaf].self });
-	for (uint32_t depth = 1; climbers.count; depth++) {
-		size_t kept = 0;
-
-		array_for_each(climber, &climbers) {
-			const struct call_node *node = &nodes[climber->at];
-
-			climber->end = call_tree_child(inverted, climber->end, node->kind, node->subject);
-			climber->at = node->parent;
-			array_extend(&totals, inverted->nodes.count);
-			totals.items[climber->end] += climber->weight;
-		}
-		array_for_each(climber, &climbers) {
-			if (climber->at && depth < FLAME_DEPTH && totals.items[climber->end] > narrowest)
-				climbers.items[kept++] = *climber;
-			else
-				inverted->nodes.items[climber->end].self += climber->weight;
-		}
-		climbers.count = kept;
-	}
-	array_deinit(&climbers);
-	array_deinit(&totals);
+	answer(viewer, question->stretch, false, out);
 }
 
 void answer_inverted(const struct viewer *viewer, const struct question *question, struct buffer *out)
 {
-	struct call_tree tree, inverted;
-	uint64_t whole = gather_tree(viewer, question, &tree);
-
-	call_tree_init(&inverted, &by_weight);
-	inverted.losses = tree.losses;
-	invert(&inverted, &tree, whole / FLAME_PARTS);
-	call_tree_deinit(&tree);
-	call_tree_finish(&inverted);
-	append_frames(viewer, &inverted, out);
-	call_tree_deinit(&inverted);
+	answer(viewer, question->stretch, true, out);
 }

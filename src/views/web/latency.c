@@ -25,7 +25,7 @@ struct searcher {
 };
 
 struct search {
-	struct source *source;
+	struct extract extract;
 	const struct question *question;
 	struct groups *groups;
 	uint32_t group;
@@ -61,12 +61,12 @@ static void keep_if_slow(call_list *slowest, struct slow_call call)
 	slowest->count = MIN(slowest->count, SLOWEST_CALLS);
 }
 
-static void add_bars(void *context, unsigned worker, size_t index, const struct digest *digest)
+static void add_bars(void *context, unsigned worker, size_t index)
 {
 	struct search *search = context;
 	struct searcher *searcher = &search->searchers[worker];
 	const struct question *question = search->question;
-	struct cursor rows = digest_rows(digest);
+	struct packed rows = digest_rows(&search->extract.digests[index]);
 	struct slow_call lead = { .segment = SIZE_MAX };
 	struct digest_row row;
 	struct bar bar;
@@ -94,7 +94,7 @@ static void follow_lead(void *context, unsigned worker, size_t index)
 	struct event events[EVENT_BATCH];
 	uint32_t lane = LANE_CALLS;
 
-	reader_restart(&searcher->reader, search->source, segment);
+	reader_restart(&searcher->reader, search->extract.source, segment);
 	for (size_t count; (count = reader_read(searcher->reader, events, EVENT_BATCH));) {
 		for (const struct event *event = events; event < events + count; event++) {
 			lane += event->kind == EVENT_ENTER;
@@ -169,13 +169,12 @@ static void append_found(const struct viewer *viewer, const struct searcher *fou
 void answer_durations(const struct viewer *viewer, const struct question *question, struct buffer *out)
 {
 	AUTO_FREE struct searcher *searchers = memory_allocate(parallel_workers(), sizeof(*searchers));
-	struct window window;
-	struct search search = { window_init(&window, viewer->view->source, question->stretch), question,
-				 &viewer->ledger->groups.functions, .searchers = searchers };
+	struct search search = { .question = question, &viewer->ledger->groups.functions, .searchers = searchers };
 
-	if (question->function < search.source->catalog->function_count) {
+	extract_init(&search.extract, viewer->ledger, question->stretch);
+	if (question->function < viewer->view->source->catalog->function_count) {
 		search.group = group_of(search.groups, &searchers->cache, (uint32_t)question->function);
-		ledger_visit(viewer->ledger, &window, search.source, DIGEST_ROWS, add_bars, &search);
+		parallel_for(search.extract.source->segments.count, add_bars, &search);
 		pool(searchers);
 		follow_leads(&search);
 	}
@@ -187,5 +186,5 @@ void answer_durations(const struct viewer *viewer, const struct question *questi
 		reader_destroy(searcher->reader);
 		group_cache_deinit(&searcher->cache);
 	}
-	window_deinit(&window);
+	extract_deinit(&search.extract);
 }

@@ -1,7 +1,4 @@
-/*
- * A digest of each segment, from which any stretch is added up exactly. Only the segments that the stretch cuts are
- * read again, and those whose digests there was no room to keep.
- */
+/* A digest of each segment, from which any stretch is added up exactly: only those that it cuts are read again. */
 #pragma once
 
 #include "views/web/digest.h"
@@ -12,19 +9,29 @@ struct ledger {
 	struct measure measure;
 	struct tree_groups groups;
 	struct ledger_entry *entries; /* by segment */
-	size_t room; /* in bytes, for each part of the digests, so that many stacks cannot crowd out the rows */
-	atomic_size_t wanted[DIGEST_PARTS];
+	size_t room; /* the bytes that it may still keep in memory. The rest goes to a temporary file */
+	int fd;
+	bool is_file_full;
+	size_t file_size;
+	void *mapped;
+	pthread_mutex_t entering;
 };
 
 struct ledger *ledger_create(struct source *source, const struct measure *measure, struct labels *labels, size_t room);
 void ledger_destroy(struct ledger *ledger);
 
-/* Takes the digest over. Several threads may enter them, all before the first visit. */
+/* Copies the digest. Several threads may enter them; then the ledger is closed, and then it is used. */
 void ledger_enter(struct ledger *ledger, size_t segment, struct digest digest);
+void ledger_close(struct ledger *ledger);
 
-typedef void ledger_visitor(void *context, unsigned worker, size_t index, const struct digest *digest);
+/* A stretch as a source, and the digests of its segments. */
+struct extract {
+	struct window window;
+	struct source *source;
+	struct digest *digests;
+	void **own; /* the bytes of those that were made for it */
+};
 
-/* Gives `visit` a digest that has `part`, on every core, for each segment of `source` that may have anything to add.
- * window_init() has returned `source`. Any thread may ask. */
-void ledger_visit(struct ledger *ledger, const struct window *window, struct source *source, enum digest_part part,
-		  ledger_visitor *visit, void *context);
+/* Any thread may ask. */
+void extract_init(struct extract *extract, struct ledger *ledger, struct stretch stretch);
+void extract_deinit(struct extract *extract);

@@ -112,6 +112,7 @@ void overview_init(struct overview *overview, struct ledger *ledger, struct prog
 		digester_init(&surveyor->digester, &ledger->groups, &ledger->measure);
 	}
 	parallel_for(source->segments.count, survey, &pass);
+	ledger_close(ledger);
 	for (struct surveyor *surveyor = surveyors; surveyor < surveyors + parallel_workers(); surveyor++) {
 		reader_destroy(surveyor->reader);
 		digester_deinit(&surveyor->digester);

@@ -20,21 +20,24 @@ static void add_row(row_list *rows, const struct digest_row *row)
 	sum->longest = MAX(sum->longest, row->longest);
 }
 
-static void add_rows(void *context, unsigned worker, size_t index, const struct digest *digest)
-{
-	struct cursor rows = digest_rows(digest);
+struct adding {
+	const struct digest *digests;
+	row_list *rows; /* by worker */
+};
 
-	(void)index;
+static void add_rows(void *context, unsigned worker, size_t index)
+{
+	struct adding *adding = context;
+	struct packed rows = digest_rows(&adding->digests[index]);
+
 	for (struct digest_row row; digest_next_row(&rows, &row);)
-		add_row((row_list *)context + worker, &row);
+		add_row(&adding->rows[worker], &row);
 }
 
 static void append_row(const struct viewer *viewer, const struct digest_row *row, struct buffer *out)
 {
-	struct call_node subject = { row->number, .kind = NODE_ABSENCE };
+	struct call_node subject = tree_row_node(row->number);
 
-	if (row->number >= ABSENCES)
-		subject = (struct call_node){ row->number - ABSENCES, .kind = NODE_FUNCTION };
 	tree_groups_name(&viewer->ledger->groups, &subject);
 	json_separate(out);
 	buffer_printf(out,
@@ -49,11 +52,11 @@ static void append_row(const struct viewer *viewer, const struct digest_row *row
 void answer_table(const struct viewer *viewer, const struct question *question, struct buffer *out)
 {
 	AUTO_FREE row_list *rows = memory_allocate(parallel_workers(), sizeof(*rows));
-	struct window window;
-	struct source *source = window_init(&window, viewer->view->source, question->stretch);
+	struct extract extract;
 
-	ledger_visit(viewer->ledger, &window, source, DIGEST_ROWS, add_rows, rows);
-	window_deinit(&window);
+	extract_init(&extract, viewer->ledger, question->stretch);
+	parallel_for(extract.source->segments.count, add_rows, &(struct adding){ extract.digests, rows });
+	extract_deinit(&extract);
 	for (row_list *part = rows + 1; part < rows + parallel_workers(); part++) {
 		array_for_each(row, part)
 			add_row(rows, row);

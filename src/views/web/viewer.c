@@ -6,7 +6,7 @@
 #include "base/file.h"
 #include "base/text.h"
 
-enum { LEDGER_ROOM = 96 << 20, SOURCE_SIZE_LIMIT = 64 << 20, LINES_BEFORE = 2, LINES_AFTER = 12 };
+enum { LEDGER_ROOM = 256 << 20, SOURCE_SIZE_LIMIT = 64 << 20, LINES_BEFORE = 2, LINES_AFTER = 12 };
 
 struct error *viewer_init(struct viewer *viewer, const struct view *view, const struct measure_request *request)
 {
