@@ -104,7 +104,7 @@ int main(void)
 	free(realloc(malloc(200000), 10));
 	munmap(mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 4096);
 	signal(SIGUSR1, SIG_IGN);
-	access("/", R_OK | X_OK);
+	(void)access("/", R_OK | X_OK);
 	lseek(-1, 5, SEEK_END);
 	getenv("NOT_SET");
 	snprintf(text, sizeof(text), "%d", atoi("42"));

@@ -52,7 +52,7 @@ static void take_away(char *page, int way)
 	else if (way == 2)
 		syscall(SYS_munmap, page, PAGE);
 	else if (way == 3)
-		mmap(page, PAGE, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+		(void)mmap(page, PAGE, PROT_NONE, MAP_FIXED | MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	else if (way == 4)
 		mremap(page, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED, elsewhere);
 	else if (way == 5)
