@@ -30,6 +30,13 @@ void values_append(struct buffer *list, const struct value *value)
 	list->size += size;
 }
 
+char *value_put_string(char *at, const char *text, size_t size)
+{
+	*at++ = VALUE_STRING;
+	*at++ = HAS_TEXT;
+	return mempcpy(mempcpy(at, &(uint16_t){ (uint16_t)size }, sizeof(uint16_t)), text, size);
+}
+
 struct cursor values_of(const struct event *event)
 {
 	if (!event->payload)

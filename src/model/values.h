@@ -70,6 +70,9 @@ static inline char *value_put_number(char *at, const struct value *value, uint64
 	return at + 2 + size;
 }
 
+/* Likewise a whole string that has no name, and is within VALUE_TEXT_LIMIT. */
+char *value_put_string(char *at, const char *text, size_t size);
+
 static inline const char *marker_name(const struct event *marker)
 {
 	return marker->payload->bytes;

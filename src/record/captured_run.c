@@ -1,4 +1,4 @@
-/* The hot loop of a recording with values. Numbers go straight from the log to their payloads. */
+/* The hot loop of a recording with values. Numbers and whole strings go straight from the log to their payloads. */
 #include "record/run.h"
 #include "record/tracees.h"
 
@@ -36,20 +36,36 @@ static inline bool is_bare(const struct filler *filler, const struct field *fiel
 				    !(range_holds(filler->executable, word) || range_holds(filler->libraries, word)));
 }
 
+/* Returns the end of the value and steps over its item, or returns NULL if it is cut, unreadable or too long. */
+static inline char *put_string(char *at, size_t used, const uint64_t **words, const uint64_t *end)
+{
+	const struct wire_text *item = (const struct wire_text *)*words;
+	size_t left = (size_t)(end - *words) * sizeof(*end);
+
+	if (left < sizeof(*item) || item->flags)
+		return NULL;
+
+	/* Once, as the program can write to its log. */
+	uint32_t size = *(const volatile uint32_t *)&item->size;
+	if (size > VALUE_TEXT_LIMIT || wire_text_size(size) > left || used + size > VALUES_SIZE_LIMIT / 2)
+		return NULL;
+	*words += wire_text_size(size) / sizeof(*end);
+	return value_put_string(at, item->bytes, size);
+}
+
 /* Each returns the size of the values at `start`. The first two return 0 to leave them to the third. */
 static inline size_t put_arguments(const struct filler *filler, char *start, const struct capture *capture,
 				   const uint64_t *words, const uint64_t *end)
 {
 	char *at = start;
 
-	if (capture->arguments.count > (size_t)(end - words))
-		return 0;
 	for (const struct field *field = capture->arguments.items; field <= array_last(&capture->arguments); field++) {
-		uint64_t word = *words++;
-
-		if (!is_bare(filler, field, word) || field->value.name)
+		if (words == end || field->value.name)
 			return 0;
-		at = value_put_number(at, &field->value, word);
+		if (is_bare(filler, field, *words))
+			at = value_put_number(at, &field->value, *words++);
+		else if (field->value.type != VALUE_STRING || !(at = put_string(at, (size_t)(at - start), &words, end)))
+			return 0;
 	}
 	return (size_t)(at - start);
 }
