@@ -1,9 +1,9 @@
 #include "readable.h"
 
-#include <linux/membarrier.h>
 #include <sys/mman.h>
 #include <sys/shm.h>
 
+#include "copiers.h"
 #include "freestanding.h"
 #include "modules.h"
 
@@ -36,11 +36,6 @@ static void add(uintptr_t low, uintptr_t high)
 	}
 }
 
-static void break_off_copies(void)
-{
-	SYSCALL(SYS_membarrier, MEMBARRIER_CMD_PRIVATE_EXPEDITED_RSEQ);
-}
-
 /* What lies above the hole is given up too. */
 static void cut(struct machine_range *range, uintptr_t low, uintptr_t high)
 {
@@ -49,7 +44,7 @@ static void cut(struct machine_range *range, uintptr_t low, uintptr_t high)
 
 		removals++;
 		if (atomic_compare_exchange_strong(&range->high, &end, new_end)) {
-			break_off_copies();
+			copiers_break_off();
 			if (!new_end)
 				range->low = 0;
 		}
@@ -64,7 +59,7 @@ static void take_away(uintptr_t address, size_t size)
 	for (uint32_t i = 0; i < range_count; i++)
 		cut(&ranges[i], page_floor(address), high);
 	if (removals)
-		break_off_copies();
+		copiers_break_off();
 }
 
 void readable_prepare(struct wire_range first_stack)
@@ -74,8 +69,7 @@ void readable_prepare(struct wire_range first_stack)
 
 void readable_start(const struct wire_range variables[WIRE_TRUSTED_MODULES])
 {
-	if (stack_to_add.high && variables[0].high &&
-	    SYSCALL(SYS_membarrier, MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED_RSEQ) == 0) {
+	if (stack_to_add.high && variables[0].high && copiers_start()) {
 		add(stack_to_add.low, stack_to_add.high);
 		for (size_t i = 0; i < WIRE_TRUSTED_MODULES && variables[i].high; i++)
 			add(variables[i].low, variables[i].high);
@@ -98,7 +92,7 @@ bool readable_copy(void *to, uintptr_t address, size_t size)
 {
 	for (uint32_t i = 0, count = is_on ? range_count : 0; i < count; i++)
 		if (address < ranges[i].high && address >= ranges[i].low)
-			return machine_copy_within(to, address, size, &ranges[i]);
+			return copiers_copy(to, address, size, &ranges[i]);
 	return false;
 }
 

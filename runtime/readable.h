@@ -3,8 +3,8 @@
  * variables of the first modules, and what libc opens for heaps and for stacks. The program's own mappings are never
  * counted in, as it may take those away by means that are not seen, such as cutting a file short.
  *
- * Every function of libc that takes memory away comes here first. A copy checks its range inside a restartable
- * sequence, so one that is under way in another thread is broken off before the memory goes.
+ * Every function of libc that takes memory away comes here first. A copy that is under way in another thread is
+ * broken off before the memory goes (copiers.h).
  */
 #pragma once
 

@@ -144,6 +144,15 @@ def test_heaps_stacks_and_variables_that_are_taken_away_never_fault():
     assert recording.calls()["race"] == 100000
 
 
+def test_a_page_stays_until_a_copy_that_has_faulted_on_it_is_over():
+    done = tracelace("record", "--no-libcall", "-A", "take@arg1/s", build("values/faulting_page.c", "-pthread"),
+                     status=None)
+    if done.returncode == 77:
+        pytest.skip("userfaultfd is not available")
+    assert done.returncode == 0, done.stderr
+    assert len(arguments(Recording("tracelace.data"), "take")) == 2
+
+
 def refuser(action):
     """A program that runs its arguments under a filter which answers process_vm_readv() with `action`."""
     return build("""#include <errno.h>

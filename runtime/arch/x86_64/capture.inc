@@ -60,7 +60,7 @@ end_function machine_capture_exit
 begin_function machine_copy_within
 	mov %rsi, %r8
 	mov %rcx, %r9
-	begin_sequence .Lcopied, .Lnot_copied, PROCESS_EPOCH
+	begin_sequence .Lcopied, .Lnot_copied, PROCESS_EPOCH, machine_copy_sequence
 	/* The end is read first, as the beginning is set first. */
 	lea (%r8, %rdx), %rax
 	cmp 8(%r9), %rax

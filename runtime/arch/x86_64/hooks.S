@@ -106,9 +106,14 @@
 .endm
 
 /* Starts a restartable sequence from here to `end`. Leaves the thread's block in %rcx and its used size in %rsi. */
-.macro begin_sequence end, abort, epoch
+.macro begin_sequence end, abort, epoch, name
 	.pushsection .data.rel.ro, "aw"
 	.p2align 5
+	.ifnb \name
+	.globl \name
+	.hidden \name
+\name:
+	.endif
 .Ldescriptor\@:
 	.long 0, 0
 	.quad .Lstart\@, \end - .Lstart\@, \abort

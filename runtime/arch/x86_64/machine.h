@@ -29,6 +29,8 @@ struct machine_range {
 };
 /* Copies the bytes if they lie in the range. False if they do not, or if it was interrupted. */
 bool machine_copy_within(void *to, uintptr_t address, uint64_t size, const struct machine_range *range);
+/* The struct rseq_cs that a thread names during that. */
+extern const char machine_copy_sequence[];
 
 /* Writes the code of the stub that will lie at `address`. */
 void machine_write_stub(uint8_t *code, uintptr_t address, bool captures);
