@@ -110,6 +110,15 @@ def test_a_call_is_found_whole_from_any_time_within_it():
 
 
 @pytest.mark.sanitized
+def test_no_percentile_exceeds_the_slowest_call():
+    script = Script()
+    script.thread().call("once", 1 << 20)
+    with viewing(script.save().path) as viewer:
+        durations = viewer.ask("durations", function=viewer.ask("table")[0]["id"])
+    assert durations["median"] == durations["p99"] == 1 << 20
+
+
+@pytest.mark.sanitized
 def test_sleep_inversion_and_filters():
     with viewing(requests()) as viewer:
         assert [span[2:4] for span in viewer.ask("timeline", width=99)["spans"] if span[1] == ABSENCES] == \

@@ -19,6 +19,7 @@ struct searcher {
 	struct reader *reader;
 	struct group_cache cache;
 	struct histogram histogram;
+	uint64_t longest;
 	call_list leads; /* for a segment, a call that none of its own comes before */
 	call_list slowest; /* in order */
 	char apart[64]; /* from the next worker's cache lines */
@@ -75,6 +76,7 @@ static void add_bars(void *context, unsigned worker, size_t index)
 		if (!digest_next_row(&rows, &row))
 			return;
 	} while (row.number != tree_row(NODE_FUNCTION, search->group));
+	searcher->longest = MAX(searcher->longest, row.longest);
 	for (size_t number; digest_next_bar(&row.bars, &number, &bar);) {
 		array_extend(&searcher->histogram.buckets, (number + 1) * BUCKETS_A_BAR);
 		for (size_t i = 0; i < BUCKETS_A_BAR; i++)
@@ -113,6 +115,7 @@ static void pool(struct searcher *searchers)
 {
 	for (struct searcher *other = searchers + 1; other < searchers + parallel_workers(); other++) {
 		histogram_merge(&searchers->histogram, &other->histogram);
+		searchers->longest = MAX(searchers->longest, other->longest);
 		array_for_each(lead, &other->leads)
 			array_push(&searchers->leads, *lead);
 		array_for_each(call, &other->slowest)
@@ -142,7 +145,8 @@ static void append_found(const struct viewer *viewer, const struct searcher *fou
 	const struct histogram *histogram = &found->histogram;
 
 	buffer_printf(out, "{\"median\":%" PRIu64 ",\"p99\":%" PRIu64 ",\"bars\":[",
-		      histogram_percentile(histogram, 50), histogram_percentile(histogram, 99));
+		      MIN(histogram_percentile(histogram, 50), found->longest),
+		      MIN(histogram_percentile(histogram, 99), found->longest));
 	for (size_t bar = 0, seen = 0; bar < histogram->buckets.count / BUCKETS_A_BAR; bar++) {
 		uint64_t count = 0;
 
