@@ -10,6 +10,7 @@ import pytest
 
 import native_file as native
 from harness import PROGRAMS, Recording, build, record, run, tracelace, uftrace
+from made_up_calls import Script
 
 # Both of uftrace's commands agree on these.
 ALWAYS = """
@@ -397,6 +398,27 @@ def test_a_range_counts_only_the_time_within_it_and_elapsed_time_from_the_start(
     assert totals == {"a": (0, 3500), "b": (0, 500), "c": (1, 1000)}
     assert recording.text("replay", "-r", "4us~").splitlines()[1].split() == "4.000 us 3.000 us [ 10] | c();".split()
     assert recording.rows("-r", "1s~") == []
+
+
+@pytest.mark.sanitized
+@pytest.mark.parametrize("options, on_cpu, asleep", [("-r ~3us", 1000, 2000), ("-r 2us~3us", 0, 1000),
+                                                     ("-r 4us~", 1000, 1000), ("-T stop@finish", 1000, 1500),
+                                                     ("-T stop@trace_off -T go@trace_on", 2000, 3000)])
+def test_a_wait_across_an_edge_is_not_time_on_the_cpu(options, on_cpu, asleep):
+    script = Script()
+    sleeper = script.thread()
+    sleeper.enter("main")
+    script.wait(1000)
+    sleeper.sleep(4000)
+    script.wait(1000)
+    sleeper.leave()
+    script.time = 3500
+    other = script.thread()
+    other.call("stop", 1000)
+    other.call("go", 100)
+    script.time = 7000
+    [main] = (row for row in script.save().rows(*options.split()) if row["function"] == "main")
+    assert (main["self_ns"], main["off_cpu_ns"]) == (on_cpu, asleep)
 
 
 @pytest.mark.sanitized

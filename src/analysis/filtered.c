@@ -143,40 +143,6 @@ static void start(struct reader *base, const struct segment *segment)
 	seek_switches(reader, inner->begin);
 }
 
-/* The segment's own switches are left to its engine, which knows between which two events they come. */
-static const struct switch_point *next_switch(struct filtered_reader *reader)
-{
-	const switch_points *switches = &reader->filtered->switches;
-
-	while (reader->next_switch < switches->count && switches->items[reader->next_switch].segment == reader->segment)
-		reader->next_switch++;
-	return reader->next_switch < switches->count ? &switches->items[reader->next_switch] : NULL;
-}
-
-/* Does what is due before an event at `time`, and returns the time from which more is. */
-static uint64_t catch_up(struct filtered_reader *reader, uint64_t time)
-{
-	const struct filtered *filtered = reader->filtered;
-
-	for (;;) {
-		const struct switch_point *point = next_switch(reader);
-		uint64_t switch_due = point ? point->time + (point->segment > reader->segment) : UINT64_MAX;
-		uint64_t bound_due = reader->has_begun ? filtered->to + 1 : filtered->from;
-
-		if (MIN(switch_due, bound_due) > time || engine_has_finished(reader->engine))
-			return MIN(switch_due, bound_due);
-		if (point && switch_due < bound_due) {
-			engine_switch(reader->engine, point->time, point->action);
-			reader->next_switch++;
-		} else if (reader->has_begun) {
-			engine_switch(reader->engine, filtered->to, ACTION_FINISH);
-		} else {
-			engine_begin(reader->engine, filtered->from);
-			reader->has_begun = true;
-		}
-	}
-}
-
 static bool is_chosen(const struct filtered *filtered, uint32_t task)
 {
 	array_for_each(tid, &filtered->narrowing->tids)
@@ -192,12 +158,60 @@ static bool is_left_out(const struct filtered *filtered, const struct event *eve
 	       !is_chosen(filtered, event->task);
 }
 
+/* The segment's own switches are left to its engine, which knows between which two events they come. */
+static const struct switch_point *next_switch(struct filtered_reader *reader)
+{
+	const switch_points *switches = &reader->filtered->switches;
+
+	while (reader->next_switch < switches->count && switches->items[reader->next_switch].segment == reader->segment)
+		reader->next_switch++;
+	return reader->next_switch < switches->count ? &switches->items[reader->next_switch] : NULL;
+}
+
+/* If the thread is off its CPU when tracing stops, its `next` event says since when. That much of the wait counts. */
+static void switch_before(struct filtered_reader *reader, struct event next, uint64_t time, enum action action)
+{
+	struct event_sink *sink = engine_sink(reader->engine);
+
+	if (action != ACTION_TRACE_ON && next.kind == EVENT_SWITCH && next.flags & SWITCH_BACK &&
+	    next.value > next.time - time && !is_left_out(reader->filtered, &next)) {
+		next.value -= next.time - time;
+		next.time = time;
+		sink->take(sink, &next, 1);
+	}
+	engine_switch(reader->engine, time, action);
+}
+
+/* Does what is due before the event, and returns the time from which more is. */
+static uint64_t catch_up(struct filtered_reader *reader, const struct event *next)
+{
+	const struct filtered *filtered = reader->filtered;
+
+	for (;;) {
+		const struct switch_point *point = next_switch(reader);
+		uint64_t switch_due = point ? point->time + (point->segment > reader->segment) : UINT64_MAX;
+		uint64_t bound_due = reader->has_begun ? filtered->to + 1 : filtered->from;
+
+		if (MIN(switch_due, bound_due) > next->time || engine_has_finished(reader->engine))
+			return MIN(switch_due, bound_due);
+		if (point && switch_due < bound_due) {
+			switch_before(reader, *next, point->time, point->action);
+			reader->next_switch++;
+		} else if (reader->has_begun) {
+			switch_before(reader, *next, filtered->to, ACTION_FINISH);
+		} else {
+			engine_begin(reader->engine, filtered->from);
+			reader->has_begun = true;
+		}
+	}
+}
+
 static void feed(struct filtered_reader *reader, const struct event *next, const struct event *end)
 {
 	struct event_sink *sink = engine_sink(reader->engine);
 
 	while (next < end && !engine_has_finished(reader->engine)) {
-		uint64_t due = catch_up(reader, next->time);
+		uint64_t due = catch_up(reader, next);
 		const struct event *first = next;
 
 		while (next < end && next->time < due && !is_left_out(reader->filtered, next))
