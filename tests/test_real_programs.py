@@ -110,6 +110,8 @@ def test_node_runs_a_script_that_optimises_collects_and_throws():
         gc();
         setTimeout(() => console.log(sum, /n(9+)/.exec(kept[999].text)[1]));
     """
-    recording = record("node", "--expose-gc", "-e", script)
+    # Debian's node keeps its code in a library.
+    hooks = ["-P", ".@libnode"] * ("libnode" in run("ldd", shutil.which("node")).stdout)
+    recording = record(*hooks, "node", "--expose-gc", "-e", script)
     assert recording.run.stdout == run("node", "--expose-gc", "-e", script).stdout
     assert recording.info()["calls"] > 1000

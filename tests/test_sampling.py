@@ -285,7 +285,7 @@ def test_tracepoints_carry_their_fields():
 
     def in_tracefs(*arguments):
         done = run("unshare", "-m", "sh", "-c", script, "sh", TRACELACE, "sample", *arguments, status=None)
-        if done.returncode == 77 or "unshare failed" in done.stderr:
+        if done.returncode == 77 or done.stderr.startswith("unshare: "):
             pytest.skip("tracefs cannot be mounted")
         return done
 

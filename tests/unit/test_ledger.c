@@ -65,8 +65,10 @@ static void check_durations(const struct viewer *viewer, struct source *range, s
 			    const struct profile_row *row)
 {
 	const struct histogram *histogram = &row->totals.histogram;
+	uint64_t longest = row->totals.durations.greatest;
 	AUTO_FREE char *head = string_format("{\"median\":%" PRIu64 ",\"p99\":%" PRIu64 ",",
-					     histogram_percentile(histogram, 50), histogram_percentile(histogram, 99));
+					     MIN(histogram_percentile(histogram, 50), longest),
+					     MIN(histogram_percentile(histogram, 99), longest));
 	AUTO_BUFFER(answer);
 	uint64_t counted = 0;
 
