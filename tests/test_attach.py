@@ -73,15 +73,17 @@ def test_two_hundred_cycles_leave_the_result_unchanged_and_memory_bounded(busy):
     attach_until_seen(busy, "fib")
 
 
-def test_the_process_survives_our_death_at_any_moment_and_can_be_attached_again(busy):
-    before, chooser = own_code(busy), random.Random(1)
-    for _ in range(60):
-        with subprocess.Popen([TRACELACE, "record", "-p", str(busy.pid), "--duration", "5ms", "-d", "/dev/null"],
-                              stderr=subprocess.DEVNULL) as recorder:
-            time.sleep(chooser.random() * 0.03)
-            recorder.kill()
-    attach_until_seen(busy, "fib")
-    assert own_code(busy) == before
+def test_the_process_survives_our_death_at_any_moment_and_can_be_attached_again():
+    # A stop makes epoll_wait() fail, and a recorder that dies just then cannot undo that.
+    with running(build("busy.c"), "allow EINTR") as busy:
+        before, chooser = own_code(busy), random.Random(1)
+        for _ in range(60):
+            with subprocess.Popen([TRACELACE, "record", "-p", str(busy.pid), "--duration", "5ms", "-d", "/dev/null"],
+                                  stderr=subprocess.DEVNULL) as recorder:
+                time.sleep(chooser.random() * 0.03)
+                recorder.kill()
+        attach_until_seen(busy, "fib")
+        assert own_code(busy) == before
 
 
 def test_an_interrupt_detaches_and_a_second_recorder_is_refused(busy):

@@ -1,6 +1,7 @@
 /*
  * Four threads compute, through hooks of every kind, while others wait in system calls, in a spin inside a function's
  * first bytes, and in a signal handler that interrupted such a spin. At the end of its input it says if all was well.
+ * With an argument, epoll_wait() may fail with EINTR.
  */
 #define _GNU_SOURCE
 #include <errno.h>
@@ -27,7 +28,7 @@ __asm__(FUNCTION(calls_first, "call *%rsi; ret") FUNCTION(spin, "1: cmpl $0, (%r
 __asm__(FUNCTION(raw_read, "xor %eax, %eax; syscall; ret"));
 
 static atomic_int done, faults, is_in_handler;
-static int ends[2];
+static int ends[2], allows_interruption;
 
 TRACED long fib(long n)
 {
@@ -58,7 +59,8 @@ static void *wait_in_calls(void *unused)
 	int watcher = epoll_create1(0);
 
 	epoll_ctl(watcher, EPOLL_CTL_ADD, ends[0], &event);
-	faults += epoll_wait(watcher, &event, 1, -1) != 1;
+	while (epoll_wait(watcher, &event, 1, -1) != 1)
+		faults += errno != EINTR || !allows_interruption;
 	return unused;
 }
 
@@ -90,12 +92,13 @@ static void *be_interrupted(void *unused)
 	return unused;
 }
 
-int main(void)
+int main(int count, char **words)
 {
 	void *(*const bodies[])(void *) = { be_interrupted, compute,	   compute,	   compute,
 					    compute,	    wait_in_calls, sleep_in_turns, wait_in_first_bytes };
 	pthread_t threads[8];
 
+	allows_interruption = count > 1;
 	prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
 	faults += pipe(ends) != 0;
 	signal(SIGUSR1, wait_in_handler);
