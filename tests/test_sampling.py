@@ -107,6 +107,19 @@ def test_a_coroutines_stack_is_whole_and_a_handlers_own_is_explained(stacks):
     assert "handler runs on a stack of its own" in sample(*FAULTS, stacks, "on_alternate_stack").run.stderr
 
 
+@pytest.mark.parametrize("compiler, flags", [
+    ("gcc", "-Wl,--no-eh-frame-hdr"),
+    ("gcc", "-g -fno-asynchronous-unwind-tables"),
+    ("gcc", "-g -gz -fno-asynchronous-unwind-tables"),
+    ("clang", "-g -fno-asynchronous-unwind-tables"),
+    ("clang", "-g -gdwarf64 -fno-asynchronous-unwind-tables"),
+])
+def test_rules_with_no_index_or_in_debug_frame_give_whole_stacks(compiler, flags):
+    program = build("sampling/stacks.c", "-fomit-frame-pointer", "-fno-inline", "-fno-optimize-sibling-calls",
+                    *flags.split(), compiler=compiler)
+    assert count_under(sample(*FAULTS, program, "plain"), "touch", "plain", "main", "_start") >= TOUCHES
+
+
 def test_code_with_no_rules_is_named_in_the_warning():
     program = build("sampling/stacks.c", "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer")
     assert f"most of them in {program}; build it with" in sample(*FAULTS, program, "plain").run.stderr

@@ -144,7 +144,7 @@ static void finish_unit(struct code_map *map, struct unit *unit, uint64_t limit)
 	if (unit->frame) {
 		struct frame_walk walk;
 
-		frame_walk_init(&walk, &map->frames, unit->frame);
+		frame_walk_init(&walk, &map->frames, unit->frame, NULL);
 		unit->is_fragment |= !machine_rule_is_of_entry(frame_walk_to(&walk, unit->address)) ||
 				     walk.family->is_signal_frame;
 	}

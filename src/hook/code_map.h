@@ -3,7 +3,7 @@
 
 #include "base/arena.h"
 #include "hook/known.h"
-#include "symbols/eh_frame.h"
+#include "symbols/frame_walk.h"
 #include "symbols/symbol_table.h"
 
 struct unit {

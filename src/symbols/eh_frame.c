@@ -3,6 +3,13 @@
 #include <dwarf.h>
 
 #include "base/map.h"
+#include "base/text.h"
+
+struct record {
+	struct cursor body;
+	uint64_t start;
+	uint64_t family_start; /* its own, if it is a family */
+};
 
 static uint64_t read_encoded(struct cursor *in, uint8_t encoding, const struct elf_file *file)
 {
@@ -42,6 +49,8 @@ static bool read_family(struct cursor in, const struct elf_file *file, struct fr
 	const char *augmentation = cursor_string(&in);
 
 	*family = (struct frame_family){ .table_encoding = DW_EH_PE_omit, .has_augmentation = *augmentation == 'z' };
+	if (version >= 4)
+		cursor_bytes(&in, 2); /* the sizes of an address and of a segment selector */
 	family->code_alignment = cursor_varint(&in);
 	family->data_alignment = cursor_signed_varint(&in);
 	family->return_column = version == 1 ? cursor_u8(&in) : cursor_varint(&in);
@@ -58,7 +67,8 @@ static bool read_family(struct cursor in, const struct elf_file *file, struct fr
 			family->is_signal_frame = true;
 	}
 	family->rules = cursor_slice(&in, cursor_left(&in));
-	return !cursor_overran(&in) && !cursor_overran(&data) && (family->has_augmentation || !*augmentation);
+	return !cursor_overran(&in) && !cursor_overran(&data) &&
+	       (family->has_augmentation || !*augmentation || text_equal(augmentation, "S"));
 }
 
 static void read_entry(struct eh_frame *frames, struct cursor in, const struct elf_file *file, uint32_t number)
@@ -77,8 +87,62 @@ static void read_entry(struct eh_frame *frames, struct cursor in, const struct e
 		array_push(&frames->entries, entry);
 }
 
+/* False at the end of the records. */
+static bool read_record(struct cursor *in, bool is_debug, struct record *record)
+{
+	record->start = cursor_offset(in);
+
+	uint32_t size = cursor_u32(in);
+	bool is_long = size == UINT32_MAX;
+	record->body = cursor_slice(in, is_long ? cursor_u64(in) : size);
+
+	uint64_t place = cursor_offset(&record->body);
+	uint64_t link = cursor_number(&record->body, is_long && is_debug ? 8 : 4);
+	if (is_debug)
+		record->family_start = link == (is_long ? UINT64_MAX : UINT32_MAX) ? record->start : link;
+	else
+		record->family_start = link ? place - link : record->start;
+	return !cursor_overran(&record->body);
+}
+
+/* What .eh_frame_hdr holds. */
+struct frame_index {
+	uint64_t address, section_address;
+	struct cursor pairs; /* of a function's address and its entry's, both from `address`; sorted */
+};
+
+enum { PAIR_SIZE = 8 };
+
+static bool read_index(const struct elf_file *file, struct frame_index *index)
+{
+	const GElf_Phdr *segment = elf_file_segment(file, PT_GNU_EH_FRAME);
+	struct cursor in = segment ? elf_file_at(file, segment->p_vaddr) : cursor_over(NULL, 0);
+	const struct {
+		uint8_t version, section, count, pairs;
+	} *encodings = cursor_bytes(&in, sizeof(*encodings));
+
+	if (!segment || !encodings)
+		return false;
+	index->address = segment->p_vaddr;
+	index->section_address = read_encoded(&in, encodings->section, file);
+
+	/* Every linker writes this encoding, or no pairs at all. */
+	bool has_pairs = encodings->pairs == (DW_EH_PE_datarel | DW_EH_PE_sdata4) && encodings->count != DW_EH_PE_omit;
+	index->pairs = cursor_slice(&in, has_pairs ? read_encoded(&in, encodings->count, file) * PAIR_SIZE : 0);
+	return true;
+}
+
+static uint64_t read_index_at(const struct frame_index *index, size_t offset)
+{
+	struct cursor in = index->pairs;
+
+	cursor_bytes(&in, offset);
+	return index->address + (uint64_t)(int32_t)cursor_u32(&in);
+}
+
 static struct cursor find_section(const struct elf_file *file)
 {
+	struct frame_index index;
 	GElf_Shdr header;
 
 	if (elf_file_section(file, ".eh_frame", &header) && header.sh_type != SHT_NOBITS) {
@@ -86,11 +150,19 @@ static struct cursor find_section(const struct elf_file *file)
 
 		return cursor_slice(&in, header.sh_size);
 	}
+	return read_index(file, &index) ? elf_file_at(file, index.section_address) : cursor_over(NULL, 0);
+}
 
-	const GElf_Phdr *segment = elf_file_segment(file, PT_GNU_EH_FRAME);
-	struct cursor in = segment ? elf_file_at(file, segment->p_vaddr) : cursor_over(NULL, 0);
-	const uint8_t *start = cursor_bytes(&in, 4);
-	return start ? elf_file_at(file, read_encoded(&in, start[1], file)) : in;
+static struct cursor find_debug_section(const struct elf_file *file)
+{
+	GElf_Shdr header;
+	Elf_Scn *section = elf_file_section(file, ".debug_frame", &header);
+	bool is_plain = section && (!(header.sh_flags & SHF_COMPRESSED) || elf_compress(section, 0, 0) > 0);
+	Elf_Data *data = is_plain ? elf_getdata(section, NULL) : NULL;
+	struct cursor in = data && data->d_buf ? cursor_over(data->d_buf, data->d_size) : cursor_over(NULL, 0);
+
+	in.swapped = file->header.e_ident[EI_DATA] == ELFDATA2MSB;
+	return in;
 }
 
 static int compare_entries(const void *left, const void *right)
@@ -98,29 +170,64 @@ static int compare_entries(const void *left, const void *right)
 	return COMPARE(((const struct frame_entry *)left)->address, ((const struct frame_entry *)right)->address);
 }
 
-void eh_frame_init(struct eh_frame *frames, const struct elf_file *file)
+static void read_section(struct eh_frame *frames, struct cursor in, bool is_debug, const struct elf_file *file)
 {
-	struct cursor in = find_section(file);
 	struct map family_at = { 0 };
+	struct frame_family family;
 
 	*frames = (struct eh_frame){ 0 };
-	for (;;) {
-		uint64_t start = cursor_offset(&in);
-		struct cursor record = cursor_slice(&in, cursor_u32(&in));
-		uint64_t place = cursor_offset(&record), back = cursor_u32(&record);
-		struct frame_family family;
+	for (struct record record; read_record(&in, is_debug, &record);) {
+		uint64_t known = map_get(&family_at, record.family_start);
 
-		if (cursor_overran(&record))
-			break;
-		if (!back && read_family(record, file, &family)) {
+		if (known) {
+			read_entry(frames, record.body, file, (uint32_t)known - 1);
+		} else if (record.family_start == record.start && read_family(record.body, file, &family)) {
 			array_push(&frames->families, family);
-			map_put(&family_at, start, frames->families.count);
-		} else if (back && map_get(&family_at, place - back)) {
-			read_entry(frames, record, file, (uint32_t)map_get(&family_at, place - back) - 1);
+			map_put(&family_at, record.start, frames->families.count);
 		}
 	}
 	map_deinit(&family_at);
 	array_sort(&frames->entries, compare_entries);
+}
+
+void eh_frame_init(struct eh_frame *frames, const struct elf_file *file)
+{
+	read_section(frames, find_section(file), false, file);
+}
+
+void eh_frame_init_debug(struct eh_frame *frames, const struct elf_file *file)
+{
+	read_section(frames, find_debug_section(file), true, file);
+}
+
+static bool read_record_at(const struct elf_file *file, uint64_t address, struct record *record)
+{
+	struct cursor in = elf_file_at(file, address);
+
+	return read_record(&in, false, record);
+}
+
+bool eh_frame_init_near(struct eh_frame *frames, const struct elf_file *file, uint64_t address)
+{
+	struct frame_index index;
+	struct record entry, parent;
+	struct frame_family family;
+	size_t low = 0;
+
+	*frames = (struct eh_frame){ 0 };
+	if (!read_index(file, &index) || !cursor_left(&index.pairs))
+		return false;
+	for (size_t high = cursor_left(&index.pairs) / PAIR_SIZE; high - low > 1;) {
+		size_t middle = (low + high) / 2;
+
+		*(read_index_at(&index, middle * PAIR_SIZE) <= address ? &low : &high) = middle;
+	}
+	if (read_record_at(file, read_index_at(&index, low * PAIR_SIZE + PAIR_SIZE / 2), &entry) &&
+	    read_record_at(file, entry.family_start, &parent) && read_family(parent.body, file, &family)) {
+		array_push(&frames->families, family);
+		read_entry(frames, entry.body, file, 0);
+	}
+	return true;
 }
 
 void eh_frame_deinit(struct eh_frame *frames)
@@ -158,111 +265,4 @@ void frame_entry_visit_landing_pads(const struct frame_entry *entry, const struc
 		if (pad)
 			visit(context, base + pad);
 	}
-}
-
-static int64_t factored(struct frame_walk *walk)
-{
-	return (int64_t)((uint64_t)cursor_signed_varint(&walk->rules) * (uint64_t)walk->family->data_alignment);
-}
-
-/* Steps over a rule for a saved register. False if it is none that DWARF defines. */
-static bool skip_register_rule(struct cursor *in, uint8_t operation)
-{
-	switch (operation) {
-	case DW_CFA_nop:
-	case DW_CFA_GNU_window_save:
-		return true;
-	case DW_CFA_restore_extended:
-	case DW_CFA_same_value:
-	case DW_CFA_GNU_args_size:
-		cursor_varint(in);
-		return true;
-	case DW_CFA_offset_extended:
-	case DW_CFA_offset_extended_sf:
-	case DW_CFA_GNU_negative_offset_extended:
-	case DW_CFA_val_offset:
-	case DW_CFA_val_offset_sf:
-	case DW_CFA_register:
-		cursor_varint(in);
-		cursor_varint(in);
-		return true;
-	case DW_CFA_expression:
-	case DW_CFA_val_expression:
-		cursor_varint(in);
-		cursor_bytes(in, cursor_varint(in));
-		return true;
-	default:
-		return false;
-	}
-}
-
-/* Returns how many units of code the instruction advances by. */
-static uint64_t execute(struct frame_walk *walk)
-{
-	struct cursor *in = &walk->rules;
-	struct frame_rule *rule = &walk->rule;
-	uint8_t operation = cursor_u8(in);
-
-	switch (operation & 0xc0 ?: operation) {
-	case DW_CFA_advance_loc:
-		return operation & 0x3f;
-	case DW_CFA_advance_loc1:
-	case DW_CFA_advance_loc2:
-	case DW_CFA_advance_loc4:
-		return cursor_number(in, 1U << (operation - DW_CFA_advance_loc1));
-	case DW_CFA_offset:
-		cursor_varint(in);
-		break;
-	case DW_CFA_restore:
-		break;
-	case DW_CFA_undefined:
-		rule->has_no_caller |= cursor_varint(in) == walk->family->return_column;
-		break;
-	case DW_CFA_def_cfa:
-	case DW_CFA_def_cfa_sf:
-		rule->base = (uint16_t)cursor_varint(in);
-		rule->offset = operation == DW_CFA_def_cfa ? (int64_t)cursor_varint(in) : factored(walk);
-		break;
-	case DW_CFA_def_cfa_register:
-		rule->base = (uint16_t)cursor_varint(in);
-		break;
-	case DW_CFA_def_cfa_offset:
-	case DW_CFA_def_cfa_offset_sf:
-		rule->offset = operation == DW_CFA_def_cfa_offset ? (int64_t)cursor_varint(in) : factored(walk);
-		break;
-	case DW_CFA_def_cfa_expression:
-		cursor_bytes(in, cursor_varint(in));
-		rule->base = FRAME_BASE_UNKNOWN;
-		break;
-	case DW_CFA_remember_state:
-		walk->remembered[walk->remembered_count++ % FRAME_STATES] = *rule;
-		break;
-	case DW_CFA_restore_state:
-		*rule = walk->remembered[--walk->remembered_count % FRAME_STATES];
-		break;
-	default:
-		if (!skip_register_rule(in, operation)) {
-			cursor_bytes(in, cursor_left(in));
-			rule->base = FRAME_BASE_UNKNOWN;
-		}
-	}
-	return 0;
-}
-
-void frame_walk_init(struct frame_walk *walk, const struct eh_frame *frames, const struct frame_entry *entry)
-{
-	const struct frame_family *family = &frames->families.items[entry->family];
-
-	*walk = (struct frame_walk){ .family = family, .rules = family->rules, .rule.base = FRAME_BASE_UNKNOWN };
-	frame_walk_to(walk, UINT64_MAX);
-	walk->rules = cursor_over(entry->rules, entry->rules_size);
-	walk->rules.swapped = family->rules.swapped;
-	walk->next_change = entry->address;
-}
-
-const struct frame_rule *frame_walk_to(struct frame_walk *walk, uint64_t address)
-{
-	while (walk->next_change <= address && cursor_left(&walk->rules))
-		walk->next_change += execute(walk) * walk->family->code_alignment;
-	return &walk->rule;
 }

@@ -1,6 +1,6 @@
 /*
- * What .eh_frame says of a module's code: where each piece starts and ends, where its return address lies at each
- * instruction, and where exceptions land in it. libdw answers for one address at a time, and cannot list the pieces.
+ * What .eh_frame says of a module's code: where each piece starts and ends, its rules for unwinding, and where
+ * exceptions land in it. libdw answers for one address at a time, and cannot list the pieces.
  */
 #pragma once
 
@@ -30,30 +30,14 @@ struct eh_frame {
 
 /* Reads as many entries as are sound, which may be none. */
 void eh_frame_init(struct eh_frame *frames, const struct elf_file *file);
+/* The same from .debug_frame, which differs only in how its records are framed. */
+void eh_frame_init_debug(struct eh_frame *frames, const struct elf_file *file);
+/* Reads only the entry that may cover `address`, by the index in .eh_frame_hdr. False, and none, if there is no index.
+ */
+bool eh_frame_init_near(struct eh_frame *frames, const struct elf_file *file, uint64_t address);
 void eh_frame_deinit(struct eh_frame *frames);
 /* The entry that covers `address`, or NULL. */
 const struct frame_entry *eh_frame_find(const struct eh_frame *frames, uint64_t address);
 
 void frame_entry_visit_landing_pads(const struct frame_entry *entry, const struct elf_file *file,
 				    void (*visit)(void *context, uint64_t address), void *context);
-
-enum { FRAME_BASE_UNKNOWN = UINT16_MAX, FRAME_STATES = 8 };
-
-/* The frame's address is `base + offset`, where `base` is a DWARF register number. */
-struct frame_rule {
-	int64_t offset;
-	uint16_t base;
-	bool has_no_caller;
-};
-
-/* Follows one entry's rules from lower addresses to higher. */
-struct frame_walk {
-	const struct frame_family *family;
-	struct cursor rules;
-	uint64_t next_change;
-	struct frame_rule rule, remembered[FRAME_STATES];
-	unsigned remembered_count;
-};
-
-void frame_walk_init(struct frame_walk *walk, const struct eh_frame *frames, const struct frame_entry *entry);
-const struct frame_rule *frame_walk_to(struct frame_walk *walk, uint64_t address);

@@ -1,30 +1,21 @@
 /* A module's rules for finding the caller's registers at each instruction. Any thread may ask. */
 #pragma once
 
-#include <elfutils/libdw.h>
-
 #include "base/arena.h"
-#include "symbols/elf_file.h"
+#include "symbols/frame_walk.h"
 
 struct unwind_table;
 
-/* NULL if the file is for another machine. It must outlive the table. */
+/* NULL if the file is for another machine. It must outlive the table and its rules. */
 struct unwind_table *unwind_table_create(const struct elf_file *file);
 void unwind_table_destroy(struct unwind_table *table);
 
-/* Where a value is. Nearly all are an offset from a register or from the frame's address, and need no expression. */
-struct unwind_location {
-	const Dwarf_Op *expression; /* or NULL */
-	int32_t offset;
-	uint8_t expression_size;
-	uint8_t number; /* the register that this restores; for the frame's address, the one that it is reckoned from */
-};
-
+/* A register that is not listed keeps its value, but for the stack pointer, which becomes the frame's address. */
 struct unwind_rule {
-	struct unwind_location frame_address;
-	bool is_signal_frame, has_no_caller;
+	struct frame_rule frame;
+	bool is_signal_frame;
 	uint8_t return_column, saved_count;
-	struct unwind_location saved[];
+	struct saved_register saved[];
 };
 
 /* The rule for the instruction at `file_offset`, allocated in `memory`; or NULL. */

@@ -37,22 +37,28 @@ static bool read_register(const struct walk *walk, uint64_t number, uint64_t off
 }
 
 /* False if the operation is none that only pushes, or if its register is not known. */
-static bool operand_of(const struct walk *walk, const Dwarf_Op *step, uint64_t *value)
+static bool read_operand(const struct walk *walk, uint8_t operation, struct cursor *in, uint64_t *value)
 {
-	if (step->atom >= DW_OP_breg0 && step->atom <= DW_OP_breg31)
-		return read_register(walk, step->atom - DW_OP_breg0, step->number, value);
-	if (step->atom == DW_OP_bregx)
-		return read_register(walk, step->number, step->number2, value);
-	if (step->atom == DW_OP_regx)
-		return read_register(walk, step->number, 0, value);
-	if (step->atom >= DW_OP_lit0 && step->atom <= DW_OP_lit31)
-		*value = step->atom - DW_OP_lit0;
-	else if (step->atom >= DW_OP_const1u && step->atom <= DW_OP_consts)
-		*value = step->number;
-	else if (step->atom == DW_OP_call_frame_cfa)
-		*value = walk->frame_address;
-	else
+	if (operation == DW_OP_bregx || (operation >= DW_OP_breg0 && operation <= DW_OP_breg31)) {
+		uint64_t number = operation == DW_OP_bregx ? cursor_varint(in) : operation - (unsigned)DW_OP_breg0;
+
+		return read_register(walk, number, (uint64_t)cursor_signed_varint(in), value);
+	}
+	if (operation >= DW_OP_const1u && operation <= DW_OP_const8s) {
+		/* They go by size, and each unsigned one comes before the signed. */
+		unsigned size = 1U << (operation - DW_OP_const1u) / 2;
+		uint64_t sign = (uint64_t)(operation - DW_OP_const1u) % 2 << (8 * size - 1);
+
+		*value = (cursor_number(in, size) ^ sign) - sign;
+	} else if (operation == DW_OP_constu) {
+		*value = cursor_varint(in);
+	} else if (operation == DW_OP_consts) {
+		*value = (uint64_t)cursor_signed_varint(in);
+	} else if (operation >= DW_OP_lit0 && operation <= DW_OP_lit31) {
+		*value = operation - DW_OP_lit0;
+	} else {
 		return false;
+	}
 	return true;
 }
 
@@ -93,56 +99,60 @@ static bool combine(uint8_t operation, uint64_t *left, uint64_t right)
 	}
 }
 
-/* Enough of DWARF's stack machine for PLTs, signal frames, realigned stacks and hand-written assembly. */
-static bool evaluate(struct walk *walk, const struct unwind_location *location, uint64_t *result)
+/*
+ * Enough of DWARF's stack machine for PLTs, signal frames, realigned stacks and hand-written assembly.
+ * Its stack starts with `first`, unless that is NULL.
+ */
+static bool evaluate(struct walk *walk, struct cursor in, const uint64_t *first, uint64_t *result)
 {
 	uint64_t values[EXPRESSION_DEPTH];
 	size_t depth = 0;
 
-	for (const Dwarf_Op *step = location->expression; step < location->expression + location->expression_size;
-	     step++) {
-		if (depth < EXPRESSION_DEPTH && operand_of(walk, step, &values[depth]))
+	if (first)
+		values[depth++] = *first;
+	do {
+		uint8_t operation = cursor_u8(&in);
+
+		if (depth < EXPRESSION_DEPTH && read_operand(walk, operation, &in, &values[depth]))
 			depth++;
-		else if (depth && step->atom == DW_OP_plus_uconst)
-			values[depth - 1] += step->number;
-		else if (depth > 1 && combine(step->atom, &values[depth - 2], values[depth - 1]))
+		else if (depth && operation == DW_OP_plus_uconst)
+			values[depth - 1] += cursor_varint(&in);
+		else if (depth > 1 && combine(operation, &values[depth - 2], values[depth - 1]))
 			depth--;
-		else if (step->atom != DW_OP_stack_value && !(depth && step->atom == DW_OP_deref &&
-							      read_word(walk, values[depth - 1], &values[depth - 1])))
+		else if (!depth || operation != DW_OP_deref || !read_word(walk, values[depth - 1], &values[depth - 1]))
 			return false;
-	}
-	if (depth)
-		*result = values[depth - 1];
-	return depth;
+	} while (cursor_left(&in));
+	*result = values[depth - 1];
+	return !cursor_overran(&in);
 }
 
-static bool restore(struct walk *walk, const struct unwind_location *location, uint64_t *value)
+static bool restore(struct walk *walk, const struct saved_register *saved, uint64_t *value)
 {
-	uint64_t address = walk->frame_address + (uint64_t)location->offset;
+	uint64_t address = walk->frame_address + (uint64_t)saved->operand;
 
-	if (location->expression) {
-		if (!evaluate(walk, location, &address))
-			return false;
-
-		uint8_t last = location->expression[location->expression_size - 1].atom;
-		if (last == DW_OP_stack_value || last == DW_OP_regx) {
-			*value = address;
-			return true;
-		}
+	if (saved->kind == SAVED_IN_REGISTER)
+		return read_register(walk, (uint64_t)saved->operand, 0, value);
+	if ((saved->kind == SAVED_AT_EXPRESSION || saved->kind == SAVED_AS_EXPRESSION) &&
+	    !evaluate(walk, cursor_over(saved->expression, (size_t)saved->operand), &walk->frame_address, &address))
+		return false;
+	if (saved->kind == SAVED_AS_OFFSET || saved->kind == SAVED_AS_EXPRESSION) {
+		*value = address;
+		return true;
 	}
 	/* Epilogues pop registers without saying so. A slot below the stack pointer has been restored already. */
-	if (address < walk->stack_start && location->number != register_roles.program_counter)
-		return read_register(walk, location->number, 0, value);
+	if (address < walk->stack_start && saved->number != register_roles.program_counter)
+		return read_register(walk, saved->number, 0, value);
 	return read_word(walk, address, value);
 }
 
 static bool step_by_rule(struct walk *walk, const struct unwind_rule *rule)
 {
-	const struct unwind_location *base = &rule->frame_address;
+	const struct frame_rule *frame = &rule->frame;
 	uint64_t values[REGISTER_LIMIT], restored = 0, frame_address;
 
-	if (base->expression ? !evaluate(walk, base, &frame_address) :
-			       !read_register(walk, base->number, (uint64_t)base->offset, &frame_address))
+	if (frame->expression ?
+		    !evaluate(walk, cursor_over(frame->expression, frame->expression_size), NULL, &frame_address) :
+		    !read_register(walk, frame->base, (uint64_t)frame->offset, &frame_address))
 		return false;
 	walk->frame_address = frame_address;
 	for (unsigned i = 0; i < rule->saved_count; i++)
@@ -229,7 +239,7 @@ struct unwound unwinder_run(struct unwinder *unwinder, const struct stack_copy *
 		/* A handler, too, returns to the first instruction of a function. */
 		chain[count] = *pc + (count && (is_exact || is_signal_frame || starts_coroutine));
 		count++;
-		if (starts_coroutine || (rule && rule->has_no_caller))
+		if (starts_coroutine || (rule && rule->frame.has_no_caller))
 			return (struct unwound){ count, UNWIND_WHOLE };
 		walk.has_left_copy = false;
 		if (!(rule ? step_by_rule(&walk, rule) : step_by_frame_pointer(&walk)))

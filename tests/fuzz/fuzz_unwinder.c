@@ -26,6 +26,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	struct unwind_table *table = unwind_table_create(file);
 	eh_frame_init(&frames, file);
+	if (!frames.entries.count) {
+		eh_frame_deinit(&frames);
+		eh_frame_init_debug(&frames, file);
+	}
 	for (unsigned number = 0; number < register_roles.count; number++)
 		registers_set(&stack.registers, number, 0x10000 + 8 * number);
 	for (size_t i = 0; frames.entries.count && i < STARTS; i++) {

@@ -18,7 +18,7 @@ void frame_use_init(struct frame_use *use, const struct code_map *map, struct un
 				   .guess = { .offset = WORD, .base = DWARF_RSP },
 				   .deepest_guess = WORD };
 	if (unit->frame)
-		frame_walk_init(&use->walk, &map->frames, unit->frame);
+		frame_walk_init(&use->walk, &map->frames, unit->frame, NULL);
 }
 
 static bool is_push(const struct instruction *step)
