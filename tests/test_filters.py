@@ -3,7 +3,9 @@
 import random
 import re
 import shlex
+import struct
 from collections import Counter
+from itertools import accumulate
 from pathlib import Path
 
 import pytest
@@ -73,6 +75,14 @@ def calls_in(listing):
     return [call or remaining for call, remaining in lines]
 
 
+def retime(data, seed=1):
+    """Puts uftrace's records 100 to 400 ns apart, so that what a time filter keeps does not depend on the machine."""
+    [path] = data.glob("[0-9]*.dat")
+    dice, records = random.Random(seed), list(struct.iter_unpack("<QQ", path.read_bytes()))
+    times = accumulate((100 * dice.randint(1, 4) for _ in records[1:]), initial=records[0][0])
+    path.write_bytes(b"".join(struct.pack("<QQ", time, rest) for time, (_, rest) in zip(times, records, strict=True)))
+
+
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
     path = tmp_path_factory.mktemp("filters")
@@ -80,6 +90,7 @@ def tree(tmp_path_factory):
         patch.chdir(path)
         build("filters/tree.c", PROGRAMS / "filters" / "other.c", "-O0", "-g", "-pg", output="tree")
         uftrace("record", "--no-event", "--srcline", "./tree")
+        retime(path / "uftrace.data")
         record("--no-event", "./tree")
     return path
 
@@ -102,13 +113,17 @@ def test_recording_and_reading_both_give_uftraces_listing(tree, case):
 
 @pytest.mark.sanitized
 @pytest.mark.parametrize("case", ["-T b@filter,backtrace,depth=2", "-T c@backtrace -H a", "-t 200ns", "-t 1us",
-                                  "-t 2us", "-t 1us -C d", "-t 1us -T e@time=100ns",
+                                  "-t 2us", "-t 500ns -C d", "-t 1us -T e@time=100ns",
                                   "-T d@color=red -T b@color=bold --color=yes",
                                   *(f"-T a@color={name} --color=yes" for name in
                                     ["green", "blue", "yellow", "magenta", "cyan", "gray"])])
 def test_replay_of_uftraces_data_is_its_own_to_the_byte(tree, case):
     command = ["replay", "-d", tree / "uftrace.data", *shlex.split(case)]
     assert tracelace(*command).stdout == uftrace(*command)
+
+
+def test_a_listing_with_no_call_left_is_its_heading(tree):
+    assert Recording(tree / "uftrace.data").text("replay", "-t", "1s") == "# DURATION     TID     FUNCTION\n"
 
 
 @pytest.mark.sanitized
