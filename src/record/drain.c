@@ -228,6 +228,18 @@ static bool read_slots(struct thread *thread, struct slots *slots, uint64_t unti
 	return true;
 }
 
+/*
+ * A block that has only been read here is still in its writer's cache, as a shared copy. The hooks' prefetch would find
+ * it there and do nothing, and each store would then wait for this core to give its line up. So the block is written.
+ */
+static void recycle(struct session *session, uint32_t number)
+{
+	struct wire_block *block = wire_block(session->shared, number);
+
+	memset(block->slots, 0, sizeof(block->slots));
+	wire_free_block(session->shared, number);
+}
+
 static size_t read_blocks(struct thread *thread, uint64_t until, size_t block_limit)
 {
 	struct session *session = &thread->recorder->session;
@@ -250,7 +262,7 @@ static size_t read_blocks(struct thread *thread, uint64_t until, size_t block_li
 			scheduling_after_slots(thread, MIN(until, horizon));
 		if (!is_done || !session_block(session, next))
 			break;
-		wire_free_block(session->shared, thread->block);
+		recycle(session, thread->block);
 		thread->block = next;
 		thread->offset = 1;
 	}
