@@ -67,12 +67,17 @@ static size_t within_page(uintptr_t address, size_t size)
 	return size < rest ? size : rest;
 }
 
-static inline bool copy_within_page(void *to, uintptr_t address, size_t size, uintptr_t stack)
+static inline bool copy_directly(void *to, uintptr_t address, size_t size, uintptr_t stack)
 {
 	if (!is_trusted(address, stack))
-		return readable_copy(to, address, size) || copy_by_kernel(to, address, size);
+		return readable_copy(to, address, size);
 	memcpy(to, (const void *)address, size);
 	return true;
+}
+
+static inline bool copy_within_page(void *to, uintptr_t address, size_t size, uintptr_t stack)
+{
+	return copy_directly(to, address, size, stack) || copy_by_kernel(to, address, size);
 }
 
 bool peek(void *to, uintptr_t address, size_t size, uintptr_t stack)
@@ -86,15 +91,17 @@ bool peek(void *to, uintptr_t address, size_t size, uintptr_t stack)
 }
 
 /* Where the first NUL is, or `size`. */
-static size_t find_nul(const char *text, size_t size)
+static inline size_t find_nul(const char *text, size_t size)
 {
 	const uint64_t ones = UINT64_MAX / 0xff;
 	size_t at = 0;
 
 	for (uint64_t word; at + sizeof(word) <= size; at += sizeof(word)) {
 		__builtin_memcpy(&word, text + at, sizeof(word));
-		if ((word - ones) & ~word & ones << 7)
-			break;
+
+		uint64_t nuls = (word - ones) & ~word & ones << 7;
+		if (nuls)
+			return at + (size_t)__builtin_ctzll(nuls) / 8;
 	}
 	while (at < size && text[at])
 		at++;
@@ -102,7 +109,7 @@ static size_t find_nul(const char *text, size_t size)
 }
 
 /* A page at a time, so that one which the string does not reach is never touched. */
-long peek_string(char *to, uintptr_t address, size_t limit, uintptr_t stack)
+static __attribute__((noinline)) long peek_long_string(char *to, uintptr_t address, size_t limit, uintptr_t stack)
 {
 	for (size_t done = 0, part; done < limit; done += part) {
 		part = within_page(address + done, limit - done);
@@ -114,4 +121,18 @@ long peek_string(char *to, uintptr_t address, size_t limit, uintptr_t stack)
 			return (long)(done + length);
 	}
 	return (long)limit;
+}
+
+/* Most strings are short, and copying up to the limit would cost more than a second try does for the others. */
+long peek_string(char *to, uintptr_t address, size_t limit, uintptr_t stack)
+{
+	enum { SHORT = 32 };
+
+	if (within_page(address, limit) >= SHORT && copy_directly(to, address, SHORT, stack)) {
+		size_t length = find_nul(to, SHORT);
+
+		if (length < SHORT)
+			return (long)length;
+	}
+	return peek_long_string(to, address, limit, stack);
 }

@@ -223,6 +223,26 @@ def test_the_string_limit(limit):
     assert (first, last) == (wanted[2], 7) and all(re.fullmatch(r"x*\.\.\.", text) for text in others)
 
 
+def test_strings_of_every_length_are_whole_wherever_they_lie():
+    program = build(KEEP + """#include <stdlib.h>
+        #include <string.h>
+        #include <sys/mman.h>
+        char variable[200];
+        void take(const char *text) {}
+        void put(char *to, int size) { take(strncat(strcpy(to, ""), variable + 100, size)); }
+        int main(void) {
+            char local[100], *heap = aligned_alloc(4096, 3 * 4096);
+            for (int i = 0; i < 98; i++) variable[100 + i] = 'a' + i % 26;
+            if (mprotect(heap + 8192, 4096, PROT_NONE)) return 1;
+            for (int size = 0; size <= 98; size++) {
+                char *places[] = { variable, local, heap + 3, heap + 4096 - size / 2, heap + 8192 - size - 1 };
+                for (int i = 0; i < 5; i++) put(places[i], size);
+            }
+        }""", "-g", "-O0")
+    text = "abcdefghijklmnopqrstuvwxyz" * 4
+    assert arguments(record("-a", program), "take") == [[text[:size]] for size in range(99) for _ in range(5)]
+
+
 @pytest.mark.sanitized
 def test_text_stays_text():
     program = build(r"""#include <stdio.h>
